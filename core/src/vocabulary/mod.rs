@@ -1,0 +1,16 @@
+//! The words that hosts and the core exchange. Each type is defined once and serves every language.
+
+#[macro_use]
+mod derive;
+
+mod effect;
+mod error;
+mod input;
+mod usage;
+mod view;
+
+pub use effect::*;
+pub use error::*;
+pub use input::*;
+pub use usage::*;
+pub use view::*;
