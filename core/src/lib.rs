@@ -8,6 +8,7 @@ mod vocabulary;
 mod args;
 mod config;
 mod gate;
+mod json;
 mod loaded;
 mod suggest;
 

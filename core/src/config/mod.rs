@@ -52,6 +52,7 @@ pub struct GoalConfig {
     pub token_budget: Option<u64>,
     /// Automatic turns allowed since the user last spoke or resumed. Null or "off" lifts the limit.
     #[serde(deserialize_with = "count_or_off")]
+    #[cfg_attr(feature = "schema", schemars(extend("type" = ["integer", "null", "string"], "pattern" = "^off$")))]
     pub max_turns: Option<u32>,
     /// The run modes in which a goal continues by itself.
     #[serde(alias = "continuationModes")]

@@ -6,6 +6,8 @@ mod derive;
 mod effect;
 mod error;
 mod input;
+#[cfg(feature = "uniffi")]
+mod swift;
 mod usage;
 mod view;
 

@@ -12,8 +12,10 @@ pub struct Usage {
     /// Output tokens, reasoning included.
     pub output: u64,
     #[serde(default)]
+    #[cfg_attr(feature = "uniffi", uniffi(default))]
     pub cache_read: u64,
     #[serde(default)]
+    #[cfg_attr(feature = "uniffi", uniffi(default))]
     pub cache_write: u64,
 }
 
