@@ -13,6 +13,13 @@ pub(crate) fn unknown(what: &str, word: &str, candidates: &[&str]) -> String {
     format!("unknown {what} `{}`.{hint} Known: {}.", shortened(word), candidates.join(", "))
 }
 
+/// Reads any serde source. The error names where it went wrong and, for an unknown key, the nearest known one.
+pub fn read_naming_keys<'de, T: serde::Deserialize<'de>>(
+    source: impl serde::Deserializer<'de>,
+) -> Result<T, String> {
+    serde_path_to_error::deserialize(source).map_err(|error| explain(&error))
+}
+
 /// Rewords serde's message about an unknown key or variant so that it names the nearest known one.
 pub(crate) fn explain(error: &serde_path_to_error::Error<impl std::fmt::Display>) -> String {
     let message = error.inner().to_string();

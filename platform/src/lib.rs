@@ -3,8 +3,13 @@
 #![forbid(unsafe_code)]
 
 mod clock;
+mod config_file;
 mod disk;
+mod file;
+mod session;
 
 pub use clock::now;
+pub use config_file::{read_config, read_document};
 pub use disk::load;
+pub use session::Session;
 pub use veyyon_core::*;

@@ -118,8 +118,7 @@ impl Config {
 
     /// Reads a config from any serde source, such as a `serde_json::Value`. Errors name the key.
     pub fn read<'de>(source: impl Deserializer<'de>) -> Result<Self> {
-        serde_path_to_error::deserialize(source)
-            .map_err(|error| Error::config(format!("config: {}", suggest::explain(&error))))
+        suggest::read_naming_keys(source).map_err(|problem| Error::config(format!("config: {problem}")))
     }
 }
 

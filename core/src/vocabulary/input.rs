@@ -1,5 +1,9 @@
+use std::fmt::Write;
+
 use macro_rules_attribute::apply;
-use serde::{Deserialize, Deserializer};
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
 
 use super::{SandboxMode, Usage};
 
@@ -99,10 +103,38 @@ pub enum Input {
 
 /// Reads tool arguments given either as JSON text or as the JSON value itself.
 pub fn json_text<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    Ok(match serde_json::Value::deserialize(from)? {
-        serde_json::Value::String(text) => text,
-        value => value.to_string(),
-    })
+    from.deserialize_any(JsonText)
+}
+
+/// Keeps a repeated key, which a `Value` would drop, so that the gate sees it and refuses the call.
+struct JsonText;
+
+impl<'de> Visitor<'de> for JsonText {
+    type Value = String;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("a JSON object, or JSON text")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<String, E> {
+        Ok(text.into())
+    }
+
+    fn visit_unit<E>(self) -> Result<String, E> {
+        Ok(String::new())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<String, A::Error> {
+        Ok(Value::deserialize(SeqAccessDeserializer::new(items))?.to_string())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<String, A::Error> {
+        let mut text = String::from("{");
+        while let Some((key, value)) = entries.next_entry::<Value, Value>()? {
+            let _ = write!(text, "{}{key}:{value}", if text.len() > 1 { "," } else { "" });
+        }
+        Ok(text + "}")
+    }
 }
 
 words! {

@@ -1,0 +1,244 @@
+//! The session file: JSON Lines, appended to before effects are returned. `docs/storage.md` has the format.
+
+mod edit;
+mod entry;
+mod read;
+
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::IgnoredAny;
+use veyyon_core::{Error, LoadedConfig, Mode, Result, SNAPSHOT_VERSION, SandboxMode, Session};
+
+use self::entry::{Entry, FORMAT, Header, Kind, Outgoing};
+use self::read::Fault;
+
+/// A snapshot is appended once the changes since the last are larger than it, and than this. That bounds opening.
+const CHANGE_BYTES_BEFORE_STATE: u64 = 16 << 10;
+/// The file is rewritten without its superseded entries once it is this much larger than twice what must stay.
+const SLACK_BYTES: u64 = 512 << 10;
+
+pub(crate) struct SessionFile {
+    path: PathBuf,
+    file: File,
+    /// A file beside the session's, which stays the same when that one is replaced, and leaves it readable on Windows.
+    _lock: File,
+    length: u64,
+    /// A failed write may have left bytes past `length`.
+    has_debris: bool,
+    trim_at: u64,
+    bytes_since_state: u64,
+    seq: u64,
+    /// What the file holds.
+    snapshot: String,
+    modes: (Mode, SandboxMode),
+}
+
+/// What opening found.
+#[derive(Default)]
+pub(crate) struct Found {
+    pub existed: bool,
+    pub had_torn_line: bool,
+}
+
+impl SessionFile {
+    pub fn open(path: &Path, config: &LoadedConfig) -> Result<(Self, Session, Found)> {
+        let failed = |error| storage_error(path, error);
+        let path = locate(path).map_err(failed)?;
+        let lock = private().create(true).truncate(false).open(beside(&path, ".lock")).map_err(failed)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error::Locked {
+                message: format!(
+                    "The session file {} is locked: another writer has it open.",
+                    path.display()
+                ),
+            },
+            TryLockError::Error(error) => failed(error),
+        })?;
+        let mut file = private().create(true).truncate(false).open(&path).map_err(failed)?;
+        let damaged = |problem: &str| Error::Snapshot {
+            message: format!(
+                "The session file {} is damaged, and was left as it is: {problem}.",
+                path.display()
+            ),
+        };
+        let contents = match file.metadata().map_err(failed)?.len() {
+            0 => None,
+            _ => Some(read::contents(&mut file).map_err(|fault| match fault {
+                Fault::Io(error) => failed(error),
+                Fault::Damaged(problem) => damaged(&problem),
+                Fault::Version(error) => error,
+            })?),
+        };
+        let session = match &contents {
+            Some(contents) => Session::restore(&contents.snapshot, config)?,
+            None => Session::new(config),
+        };
+        let mut opened = Self {
+            path,
+            file,
+            _lock: lock,
+            length: 0,
+            has_debris: false,
+            trim_at: 0,
+            bytes_since_state: 0,
+            seq: 0,
+            snapshot: session.snapshot(),
+            modes: modes_of(&session),
+        };
+        let Some(contents) = contents else {
+            opened.rewrite().map_err(failed)?;
+            return Ok((opened, session, Found::default()));
+        };
+        (opened.length, opened.seq, opened.bytes_since_state) =
+            (contents.length, contents.seq, contents.bytes_since_state);
+        (opened.has_debris, opened.trim_at) = (true, SLACK_BYTES + 2 * opened.snapshot.len() as u64);
+        opened.append(if contents.lacks_newline { b"\n" } else { b"" }, false).map_err(failed)?;
+        Ok((opened, session, Found { existed: true, had_torn_line: contents.has_torn_line }))
+    }
+
+    /// The state that the file holds.
+    pub fn snapshot(&self) -> &str {
+        &self.snapshot
+    }
+
+    /// Brings the file up to date with the session. After an error it holds what it held before.
+    pub fn record(&mut self, session: &Session) -> Result<()> {
+        self.try_record(session).map_err(|error| storage_error(&self.path, error))
+    }
+
+    fn try_record(&mut self, session: &Session) -> io::Result<()> {
+        let (snapshot, modes) = (session.snapshot(), modes_of(session));
+        if snapshot == self.snapshot {
+            return Ok(());
+        }
+        // Upkeep comes before the entry, so that its failure is this input's, and so that a torn last line never
+        // takes the only snapshot with it.
+        if self.bytes_since_state > CHANGE_BYTES_BEFORE_STATE.max(snapshot.len() as u64) {
+            if self.length > self.trim_at {
+                self.rewrite()?;
+            } else {
+                self.append(&self.state_line()?, false)?;
+                (self.seq, self.bytes_since_state) = (self.seq + 1, 0);
+            }
+        }
+        let mut entry = Outgoing {
+            edits: edit::between(&self.snapshot, &snapshot)?,
+            ..Entry::new(Kind::Change, self.seq + 1)
+        };
+        if modes != self.modes {
+            (entry.kind, entry.at_ms) = (Kind::Mode, Some(session.now_ms()));
+            (entry.mode, entry.permission) = (Some(modes.0), Some(modes.1));
+        }
+        let mut line = Vec::new();
+        entry.push_line(&mut line)?;
+        // Any write survives a killed process. A change of mode should survive a power cut too.
+        self.append(&line, modes != self.modes)?;
+        (self.seq, self.bytes_since_state) = (self.seq + 1, self.bytes_since_state + line.len() as u64);
+        (self.snapshot, self.modes) = (snapshot, modes);
+        Ok(())
+    }
+
+    fn state_line(&self) -> io::Result<Vec<u8>> {
+        let mut line = Vec::new();
+        let state = Some(serde_json::from_str(&self.snapshot)?);
+        Outgoing { state, ..Entry::new(Kind::State, self.seq + 1) }.push_line(&mut line)?;
+        Ok(line)
+    }
+
+    fn append(&mut self, line: &[u8], sync: bool) -> io::Result<()> {
+        self.clear_debris()?;
+        let written =
+            self.file.write_all(line).and_then(|()| if sync { self.file.sync_data() } else { Ok(()) });
+        if written.is_ok() {
+            self.length += line.len() as u64;
+        } else {
+            // If this fails too, the next append tries again.
+            self.has_debris = true;
+            let _ = self.clear_debris();
+        }
+        written
+    }
+
+    fn clear_debris(&mut self) -> io::Result<()> {
+        if self.has_debris {
+            if self.file.metadata()?.len() != self.length {
+                self.file.set_len(self.length)?;
+            }
+            self.file.seek(SeekFrom::Start(self.length))?;
+            self.has_debris = false;
+        }
+        Ok(())
+    }
+
+    /// Replaces the file, in one step, with its header, its record of modes and the present state.
+    fn rewrite(&mut self) -> io::Result<()> {
+        let mut bytes =
+            serde_json::to_vec(&Header { format: FORMAT.into(), version: SNAPSHOT_VERSION.into() })?;
+        bytes.push(b'\n');
+        let old = fs::read(&self.path)?;
+        for (_, line) in entry::lines(&old).filter(|(_, line)| Kind::Mode.starts(line)) {
+            match serde_json::from_slice::<Entry<IgnoredAny>>(line) {
+                Ok(Entry { kind, seq, at_ms, mode, permission, .. }) if entry::is_intact(line) => {
+                    Outgoing { at_ms, mode, permission, ..Entry::new(kind, seq) }.push_line(&mut bytes)?;
+                }
+                // Damage too far back for opening to see is neither sealed anew nor thrown away.
+                _ => bytes.extend(line.iter().chain(b"\n")),
+            }
+        }
+        bytes.extend(self.state_line()?);
+
+        let temporary = beside(&self.path, ".new");
+        let replace = || {
+            let mut file = private().create(true).truncate(true).open(&temporary)?;
+            file.write_all(&bytes)?;
+            file.sync_data()?;
+            fs::rename(&temporary, &self.path).map(|()| file)
+        };
+        self.file = replace().inspect_err(|_| drop(fs::remove_file(&temporary)))?;
+        (self.length, self.has_debris) = (bytes.len() as u64, false);
+        (self.seq, self.bytes_since_state, self.trim_at) = (self.seq + 1, 0, SLACK_BYTES + 2 * self.length);
+        Ok(())
+    }
+}
+
+fn modes_of(session: &Session) -> (Mode, SandboxMode) {
+    (session.mode(), session.permission().0)
+}
+
+/// The file's real path, so that every name for it meets the same lock. Its folder is made if need be.
+fn locate(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    if !path.try_exists()? {
+        let mut folder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        folder.recursive(true).create(path.parent().unwrap_or(&path))?;
+        private().create(true).truncate(false).open(&path)?;
+    }
+    // Replacing a device or a pipe by a new file would do harm.
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    fs::canonicalize(path)
+}
+
+fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = OsString::from(path);
+    name.push(suffix);
+    name.into()
+}
+
+fn storage_error(path: &Path, error: io::Error) -> Error {
+    Error::Storage { message: format!("The session file {} cannot be used: {error}.", path.display()) }
+}

@@ -1,0 +1,4 @@
+//! What the tests and benchmarks share.
+
+mod pattern;
+pub mod scenario;
