@@ -20,14 +20,17 @@ mod json;
 mod limits;
 mod loaded;
 mod meter;
+mod paths;
 mod plan;
+mod rules;
 mod session;
+mod shell;
 mod suggest;
 mod text;
 
 pub use command::{commands, nearest_command, parse_token_count};
 pub use config::*;
-pub use gate::{Links, NoLinks};
+pub use gate::{Links, NoLinks, SandboxPaths};
 pub use loaded::{LoadedConfig, OWN_TOOLS};
 pub use session::{SNAPSHOT_VERSION, Session, check_version};
 pub use suggest::read_naming_keys;

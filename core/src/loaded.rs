@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use crate::gate::Gate;
-use crate::{Config, Error, Links, Mode, NoLinks, PlanTool, Result, suggest};
+use crate::{Config, Error, Links, Mode, PlanTool, Result, SandboxPaths, suggest};
 
 /// A checked and compiled config. Clones share it, so many sessions cost one set of rules.
 #[derive(Clone)]
-pub struct LoadedConfig(Arc<Loaded>);
+pub struct LoadedConfig(Arc<Loaded>, Gate);
 
 struct Loaded {
     config: Config,
-    gate: Gate,
     warnings: Vec<String>,
 }
 
@@ -26,10 +25,9 @@ impl LoadedConfig {
     /// Checks and compiles a config. `links` is not used if the config turns `resolve_links` off.
     pub fn new(config: Config, links: impl Links + 'static) -> Result<Self> {
         check(&config).map_err(|problem| Error::config(format!("config: {problem}")))?;
-        let links: Box<dyn Links> = if config.resolve_links { Box::new(links) } else { Box::new(NoLinks) };
         let mut warnings = Vec::new();
-        let gate = Gate::new(&config, links, &mut warnings)?;
-        Ok(Self(Arc::new(Loaded { config, gate, warnings })))
+        let gate = Gate::new(&config, Box::new(links), &mut warnings)?;
+        Ok(Self(Arc::new(Loaded { config, warnings }), gate))
     }
 
     /// The config as it was loaded.
@@ -42,8 +40,28 @@ impl LoadedConfig {
         &self.0.warnings
     }
 
+    /// The same config, with a session's file protected like `.git`. Nothing is compiled again.
+    pub fn protecting(&self, path: &str) -> Self {
+        Self(self.0.clone(), self.1.protecting(path))
+    }
+
+    /// The folders and files that a host's sandbox should open, keep read-only and hide.
+    pub fn sandbox_paths(&self) -> SandboxPaths {
+        self.1.sandbox_paths()
+    }
+
+    /// Whether a path is a secret, or one that a rule denies reading. Links are not followed.
+    pub fn is_secret(&self, path: &str) -> bool {
+        self.1.is_secret(path)
+    }
+
+    /// Whether a path is protected, or one that a rule denies writing. Links are not followed.
+    pub fn is_protected(&self, path: &str) -> bool {
+        self.1.is_protected(path)
+    }
+
     pub(crate) fn gate(&self) -> &Gate {
-        &self.0.gate
+        &self.1
     }
 }
 

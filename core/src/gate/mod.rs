@@ -1,30 +1,48 @@
 //! The gate: whether a call may run, as a pure function of the config, the call and the situation.
+//!
+//! A call is taken apart into the tool, the programs that it runs and the paths that it touches. Each part
+//! gets its own decision, and the strictest one stands.
+
+mod call;
+mod commands;
+mod files;
+mod guarded;
+mod hearing;
+mod settings;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use self::guarded::Guarded;
+pub use self::guarded::SandboxPaths;
+use self::hearing::Hearing;
 use crate::args::Args;
-use crate::{ApprovalPolicy, Config, Decision, Result, SandboxMode};
-
-/// Link resolution, handed to the core because it touches no disk.
-pub trait Links: Send + Sync {
-    /// What the symbolic link at this absolute path holds, or `None` if it is not a link.
-    fn read_link(&self, path: &str) -> Option<String>;
-}
-
-/// For workspaces that are not on this machine.
-pub struct NoLinks;
-
-impl Links for NoLinks {
-    fn read_link(&self, _path: &str) -> Option<String> {
-        None
-    }
-}
+use crate::paths::Paths;
+pub use crate::paths::{Links, NoLinks};
+use crate::rules::{Compiler, Rules};
+use crate::{ApprovalPolicy, Config, Decision, Result, SandboxMode, Tools};
 
 /// The compiled rules, tool kinds and program table. Sessions share it.
+#[derive(Clone)]
 pub(crate) struct Gate {
-    workspace: String,
+    compiled: Arc<Compiled>,
+    /// The keys of a session's own file, which is protected.
+    session_file: Option<Arc<[String]>>,
+}
+
+struct Compiled {
+    paths: Paths,
+    guarded: Guarded,
+    tools: Tools,
+    allow: Rules,
+    ask: Rules,
+    deny: Rules,
+    host_sandbox: bool,
+    block_reads_outside: bool,
+    block_writes_outside: bool,
 }
 
 /// What is being judged.
@@ -85,41 +103,60 @@ pub(crate) struct Footprint {
     pub writes_plan_file: bool,
 }
 
-/// What the user allowed for the rest of the session.
+/// What the user allowed for the rest of the session. Each part of a call has one spelling as a rule, so a
+/// grant is looked up and never matched as a pattern.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Grants(Vec<String>);
+pub(crate) struct Grants(BTreeSet<String>);
 
 impl Gate {
     /// Compiles the config. What cannot be honoured but is safe to leave out goes to `warnings`.
-    pub fn new(config: &Config, _links: Box<dyn Links>, _warnings: &mut Vec<String>) -> Result<Self> {
-        Ok(Self { workspace: config.workspace.clone().unwrap_or_default() })
+    pub fn new(config: &Config, links: Box<dyn Links>, warnings: &mut Vec<String>) -> Result<Self> {
+        settings::check(&config.permissions, warnings)?;
+        let paths = Paths::new(config, links)?;
+        let guarded = Guarded::new(config, &paths)?;
+        let is_guarded = &|pattern: &_| guarded.is_named_by(pattern, &paths);
+        let mut compiler = Compiler { config, paths: &paths, is_guarded, warnings };
+        let compiled = Compiled {
+            allow: compiler.compile(Decision::Allow)?,
+            ask: compiler.compile(Decision::Ask)?,
+            deny: compiler.compile(Decision::Deny)?,
+            paths,
+            guarded,
+            tools: config.tools.clone(),
+            host_sandbox: config.host_sandbox,
+            block_reads_outside: config.permissions.block_reads_outside,
+            block_writes_outside: config.permissions.block_writes_outside,
+        };
+        Ok(Self { compiled: Arc::new(compiled), session_file: None })
+    }
+
+    /// The same gate, which also protects a session's file and those whose names begin with its name.
+    pub fn protecting(&self, path: &str) -> Self {
+        Self { compiled: self.compiled.clone(), session_file: Some(self.compiled.paths.keys_of(path).into()) }
     }
 
     /// The sandbox mode and the policy that a session starts with.
     pub fn starting_permission(config: &Config) -> (SandboxMode, ApprovalPolicy) {
-        let chosen = &config.permissions;
-        let preset = chosen.preset.unwrap_or(SandboxMode::WorkspaceWrite);
-        (chosen.sandbox.unwrap_or(preset), chosen.policy.unwrap_or(policy_of(preset)))
+        settings::starting_permission(&config.permissions)
     }
 
     /// A path made absolute against the workspace, with `~` expanded and links left alone.
     pub fn absolute(&self, path: &str) -> String {
-        if path.starts_with('/') { path.into() } else { format!("{}/{path}", self.workspace) }
+        let paths = &self.compiled.paths;
+        paths.native(&paths.normal(&paths.workspace, &paths.with_home(path))).into_owned()
     }
 
-    pub fn judge(&self, _subject: Subject<'_>, situation: Situation<'_>) -> Judgement {
-        Judgement {
-            decision: Decision::Ask,
-            reason: "The call is not understood.".into(),
-            rule: None,
-            sandbox: situation.sandbox,
-            footprint: Footprint { may_change: true, ..Footprint::default() },
-        }
+    pub fn judge(&self, subject: Subject<'_>, situation: Situation<'_>) -> Judgement {
+        let mut hearing = Hearing::new(self, subject, situation, false);
+        hearing.hear();
+        hearing.judgement()
     }
 
     /// The rules that `allow_session` would save for a call that asks. Empty where no grant can apply.
-    pub fn rules_to_grant(&self, _subject: Subject<'_>, _situation: Situation<'_>) -> Vec<String> {
-        Vec::new()
+    pub fn rules_to_grant(&self, subject: Subject<'_>, situation: Situation<'_>) -> Vec<String> {
+        let mut hearing = Hearing::new(self, subject, situation, true);
+        hearing.hear();
+        hearing.wanted_rules()
     }
 
     /// Saves rules from `rules_to_grant`, without duplicates.

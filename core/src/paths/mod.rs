@@ -1,0 +1,269 @@
+//! Paths as the workspace's file system compares them.
+//!
+//! A normal path is absolute, with forward slashes and no `.`, `..` or final slash. On Windows its first
+//! component is the drive (`/C:/w`) or `UNC`. A key is a normal path in lower case where case is ignored.
+
+pub(crate) mod glob;
+mod set;
+mod trie;
+
+use std::borrow::Cow;
+
+pub(crate) use self::set::{PathPattern, PathSet};
+pub(crate) use self::trie::Trie;
+use crate::{Config, Error, Result};
+
+/// Link resolution, handed to the core because it touches no disk.
+pub trait Links: Send + Sync {
+    /// What the symbolic link at this absolute path holds, or `None` if it is not a link.
+    fn read_link(&self, path: &str) -> Option<String>;
+
+    /// The names in a folder, to see what a wildcard stands for: none if there is no such folder, and
+    /// `None` if that cannot be told or there are more than `limit`.
+    fn list(&self, _folder: &str, _limit: usize) -> Option<Vec<String>> {
+        None
+    }
+}
+
+/// For workspaces that are not on this machine.
+pub struct NoLinks;
+
+impl Links for NoLinks {
+    fn read_link(&self, _path: &str) -> Option<String> {
+        None
+    }
+}
+
+/// No file system takes a longer path.
+pub(crate) const MAX_PATH_BYTES: usize = 32 * 1024;
+/// Linux gives up after as many.
+const MAX_LINKS: usize = 40;
+
+pub(crate) struct Paths {
+    links: Option<Box<dyn Links>>,
+    windows: bool,
+    pub ignores_case: bool,
+    pub workspace: String,
+    pub home: Option<String>,
+    /// The workspace with its links followed.
+    real_workspace: String,
+}
+
+impl Paths {
+    pub fn new(config: &Config, links: Box<dyn Links>) -> Result<Self> {
+        let written = config.workspace.as_deref().unwrap_or_default();
+        let windows = has_drive(written) || written.starts_with("\\\\");
+        let mut paths = Self {
+            links: config.resolve_links.then_some(links),
+            windows,
+            ignores_case: config.case_insensitive.unwrap_or(windows),
+            workspace: String::new(),
+            home: None,
+            real_workspace: String::new(),
+        };
+        let absolute = |paths: &Self, key: &str, path: &str| match paths.is_absolute(path) {
+            true => Ok(paths.normal("/", &paths.with_home(path))),
+            false => Err(Error::config(format!("config: {key} must be an absolute path, not `{path}`"))),
+        };
+        paths.home = config.home.as_deref().map(|home| absolute(&paths, "home", home)).transpose()?;
+        let workspace = absolute(&paths, "workspace", &paths.with_home(written))?;
+        paths.real_workspace = paths.real("/", &workspace).unwrap_or_else(|| workspace.clone());
+        paths.workspace = workspace;
+        Ok(paths)
+    }
+
+    pub fn is_absolute(&self, path: &str) -> bool {
+        path.starts_with('/') || (self.windows && (path.starts_with('\\') || has_drive(path)))
+    }
+
+    pub fn follows_links(&self) -> bool {
+        self.links.is_some()
+    }
+
+    /// Expands a leading `~`, if the home folder is known.
+    pub fn with_home<'a>(&self, path: &'a str) -> Cow<'a, str> {
+        match (path.strip_prefix('~'), &self.home) {
+            (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
+                format!("{home}{rest}").into()
+            }
+            _ => path.into(),
+        }
+    }
+
+    /// `path`, taken from the normal path `base`, with links left alone.
+    pub fn normal(&self, base: &str, path: &str) -> String {
+        let path = self.with_slashes(path);
+        let mut normal = String::with_capacity(base.len() + path.len() + 1);
+        normal.push_str(self.start(base, &path));
+        for name in components(&path) {
+            self.step(&mut normal, name);
+        }
+        or_root(normal)
+    }
+
+    /// Where the system would end up: each link is followed before the next `..`. `None` for a loop of links.
+    pub fn real(&self, base: &str, path: &str) -> Option<String> {
+        let Some(links) = &self.links else { return Some(self.normal(base, path)) };
+        let path = self.with_slashes(path);
+        let whole = format!("{}/{path}", self.start(base, &path));
+        let (mut real, mut rest) = match below(&self.workspace, &whole).filter(|_| self.workspace.len() > 1) {
+            Some(rest) => (self.real_workspace.trim_end_matches('/').to_owned(), rest.to_owned()),
+            None => (String::new(), whole),
+        };
+        'link: for _ in 0..=MAX_LINKS {
+            let mut read = 0;
+            for name in rest.split('/') {
+                read += name.len() + 1;
+                let parent = real.len();
+                self.step(&mut real, name);
+                if real.len() > parent
+                    && let Some(target) = links.read_link(&self.native(&real))
+                {
+                    let target = self.with_slashes(&target);
+                    real = self.start(&real[..parent], &target).to_owned();
+                    rest = format!("{target}/{}", rest.get(read..).unwrap_or_default());
+                    continue 'link;
+                }
+            }
+            return Some(or_root(real));
+        }
+        None
+    }
+
+    /// What a normal path with wildcards matches on disk, looking at no more than `budget` names.
+    pub fn matches_on_disk(&self, pattern: &str, budget: &mut usize) -> Option<Vec<String>> {
+        let links = self.links.as_ref()?;
+        let mut found = vec![String::new()];
+        for part in components(pattern) {
+            if !glob::has_wildcard(part) {
+                *budget = budget.checked_sub(found.len())?;
+                found.iter_mut().for_each(|path| self.step(path, part));
+                continue;
+            }
+            let mut next = Vec::new();
+            for folder in &found {
+                let names = links.list(&self.native(&format!("{folder}/")), *budget)?;
+                *budget = budget.checked_sub(names.len() + 1)?;
+                let matching = names.iter().filter(|name| glob::shell_matches(part, name));
+                next.extend(matching.map(|name| format!("{folder}/{name}")));
+            }
+            found = next;
+        }
+        Some(found)
+    }
+
+    pub fn key<'a>(&self, normal: &'a str) -> Cow<'a, str> {
+        if self.ignores_case { normal.to_lowercase().into() } else { normal.into() }
+    }
+
+    /// The keys of a folder from the config: as written and, if that differs, with its links followed.
+    pub fn keys_of(&self, path: &str) -> Vec<String> {
+        let normal = self.normal(&self.workspace, &self.with_home(path));
+        let real = self.real("/", &normal).filter(|real| *real != normal);
+        [Some(normal), real].iter().flatten().map(|path| self.key(path).into_owned()).collect()
+    }
+
+    /// A normal path as the host's system spells it.
+    pub fn native<'a>(&self, normal: &'a str) -> Cow<'a, str> {
+        match normal.strip_prefix("/UNC/") {
+            Some(share) if self.windows => format!("//{share}").into(),
+            _ if self.windows => normal.trim_start_matches('/').into(),
+            _ => normal.into(),
+        }
+    }
+
+    /// The part of a normal path below the workspace, if it is inside.
+    pub fn in_workspace<'a>(&self, normal: &'a str) -> Option<&'a str> {
+        [&self.workspace, &self.real_workspace].into_iter().find_map(|root| {
+            let head = normal.get(..root.len())?;
+            let same = head == root || (self.ignores_case && self.key(head) == self.key(root));
+            below(head, normal).filter(|_| same)
+        })
+    }
+
+    /// Where `normal` really is if no link inside the workspace, and not the file itself, leads elsewhere.
+    pub fn undiverted(&self, normal: &str) -> Option<String> {
+        let (folder, name) = normal.rsplit_once('/')?;
+        Some(match self.in_workspace(normal) {
+            Some(rest) => self.normal(&self.real_workspace, rest),
+            None => self.normal(&self.real("/", folder)?, name),
+        })
+    }
+
+    fn with_slashes<'a>(&self, path: &'a str) -> Cow<'a, str> {
+        if !self.windows {
+            return path.into();
+        }
+        let path = path.replace('\\', "/");
+        let path = path
+            .strip_prefix("//?/")
+            .or_else(|| path.strip_prefix("//./"))
+            .map_or(&*path, |rest| rest.strip_prefix("UNC").map_or(rest, |_| &path[3..]));
+        match path.as_bytes() {
+            [b'/', b'/', ..] => format!("/UNC{}", &path[1..]),
+            [drive, b':', ..] if drive.is_ascii_alphabetic() => format!("/{}/{}", &path[..2], &path[2..]),
+            // Git Bash's spelling of a drive.
+            [b'/', drive, b'/', ..] if drive.is_ascii_alphabetic() => {
+                format!("{}:{}", &path[..2], &path[2..])
+            }
+            _ => path.to_owned(),
+        }
+        .into()
+    }
+
+    /// What a path's components are appended to.
+    fn start<'a>(&self, base: &'a str, path: &str) -> &'a str {
+        match path.strip_prefix('/') {
+            None => base.strip_suffix('/').unwrap_or(base),
+            Some(rest) if self.windows && !has_drive(rest) && !rest.starts_with("UNC/") => {
+                base.get(..3).filter(|drive| drive.ends_with(':')).unwrap_or_default()
+            }
+            Some(_) => "",
+        }
+    }
+
+    fn step(&self, path: &mut String, name: &str) {
+        match name {
+            "" | "." => {}
+            ".." if self.windows && path.len() == 3 => {}
+            ".." => path.truncate(path.rfind('/').unwrap_or(0)),
+            // Windows ignores a stream's name, and dots and spaces at the end.
+            _ if self.windows && !path.is_empty() => {
+                path.push('/');
+                path.push_str(name.split(':').next().unwrap_or(name).trim_end_matches(['.', ' ']));
+                path.truncate(path.trim_end_matches('/').len());
+            }
+            _ => {
+                path.push('/');
+                path.push_str(name);
+            }
+        }
+    }
+}
+
+/// What follows `folder` in `path`, if `path` is that folder or inside it.
+pub(crate) fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    match path.strip_prefix(folder)? {
+        rest if rest.is_empty() || folder.ends_with('/') => Some(rest),
+        rest => rest.strip_prefix('/'),
+    }
+}
+
+/// The names in a path. On names this short, a plain loop is several times faster than `split`.
+pub(crate) fn components(mut path: &str) -> impl Iterator<Item = &str> + Clone {
+    std::iter::from_fn(move || {
+        let start = path.bytes().position(|byte| byte != b'/')?;
+        let length = path.bytes().skip(start).position(|byte| byte == b'/').unwrap_or(path.len() - start);
+        let (name, rest) = path[start..].split_at(length);
+        path = rest;
+        Some(name)
+    })
+}
+
+fn has_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [drive, b':', ..] if drive.is_ascii_alphabetic())
+}
+
+fn or_root(path: String) -> String {
+    if path.is_empty() { "/".into() } else { path }
+}
