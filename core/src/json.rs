@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::{ContextSlots, Error, Input, Result, Usage, UsageFormat, suggest};
+use crate::{ContextSlots, Error, Input, Result, Usage, UsageFormat, read_naming_keys};
 
 impl Input {
     /// Reads an input from JSON text. Errors name the key.
@@ -34,18 +34,15 @@ impl Usage {
 
 /// Tracking the path slows every read, so only a read that failed is repeated with it.
 fn explain<T: DeserializeOwned>(text: &str, error: &serde_json::Error) -> String {
-    let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
-    tracked.err().map_or_else(|| error.to_string(), |error| suggest::explain(&error))
+    let tracked = read_naming_keys::<T>(&mut serde_json::Deserializer::from_str(text));
+    tracked.err().unwrap_or_else(|| error.to_string())
 }
 
 /// serde loses the path inside a tagged enum, so this tries each field alone.
 fn wrong_field(text: &str) -> Option<String> {
     let mut fields: Map<String, Value> = serde_json::from_str(text).ok()?;
     let tag = fields.remove_entry("type")?;
-    let problem = |fields: Map<String, Value>| {
-        let error = serde_path_to_error::deserialize::<_, Input>(Value::Object(fields)).err()?;
-        Some(suggest::explain(&error))
-    };
+    let problem = |fields: Map<String, Value>| read_naming_keys::<Input>(Value::Object(fields)).err();
     // What is wrong with the tag alone, such as the first missing field, is no field's fault.
     let bare = problem(Map::from_iter([tag.clone()]));
     fields.into_iter().find_map(|(key, value)| {

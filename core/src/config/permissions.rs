@@ -68,12 +68,15 @@ pub struct Tool {
     pub kind: ToolKind,
     /// More arguments that hold a path or a list of paths.
     #[serde(default)]
+    #[cfg_attr(feature = "uniffi", uniffi(default))]
     pub path_keys: Vec<String>,
     /// The argument that holds the command.
     #[serde(default)]
+    #[cfg_attr(feature = "uniffi", uniffi(default))]
     pub command_key: Option<String>,
     /// The argument that holds the working directory.
     #[serde(default)]
+    #[cfg_attr(feature = "uniffi", uniffi(default))]
     pub cwd_key: Option<String>,
 }
 

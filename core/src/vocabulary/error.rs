@@ -1,6 +1,6 @@
 /// The host's mistake, or a fault in its storage. The session is unchanged after any of these.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[cfg_attr(feature = "uniffi", derive(uniffi::Error), uniffi::export(Display))]
+#[cfg_attr(feature = "uniffi", derive(uniffi::Error), uniffi(name = "VeyyonError"))]
 pub enum Error {
     /// The config has an unknown key, a wrong value or a rule that cannot be honoured.
     #[error("{message}")]

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Mode, Presets, ToolKind, Tools};
+use crate::{Mode, Presets, Program, Programs, Tool, Tools};
 
 macro_rules! dictionary {
     ($alias:ident, $value:ty) => {
@@ -17,5 +17,6 @@ macro_rules! dictionary {
     };
 }
 
-dictionary!(Tools, ToolKind);
+dictionary!(Tools, Tool);
+dictionary!(Programs, Program);
 dictionary!(Presets, Vec<Mode>);
