@@ -22,7 +22,7 @@ pub fn read_document<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
     match path.extension().map(|extension| extension.to_ascii_lowercase()).as_ref().and_then(|it| it.to_str())
     {
         Some("toml") => {
-            let table = toml::Deserializer::parse(text).map_err(|error| problem(path, error))?;
+            let table = text.parse::<toml::Table>().map_err(|error| problem(path, error))?;
             read_naming_keys(table).map_err(|error| problem(path, error))
         }
         Some("json") => {

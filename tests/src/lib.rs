@@ -2,3 +2,5 @@
 
 mod pattern;
 pub mod scenario;
+pub mod simulation;
+pub mod workload;

@@ -54,15 +54,16 @@ impl Session {
 
     pub(super) fn pause_goal(&mut self) -> Result<(), String> {
         let goal = self.goal_to_change()?;
-        match (goal.status, goal.stopped_by()) {
-            (GoalStatus::BudgetLimited, _) => {
-                return Err("The goal has already stopped, at its budget.".into());
-            }
-            // The reason stays on show, but the model must now wait for another message.
-            (_, Some(guard @ Actor::Guard(_))) => self.stop_goal(GoalStatus::Paused, guard),
-            _ => self.stop_by_user(GoalStatus::Paused),
+        if goal.status == GoalStatus::BudgetLimited {
+            return Err("The goal has already stopped, at its budget.".into());
         }
+        let guard = goal.stop_reason().map(Actor::Guard);
         self.notify(Level::Info, "Goal paused. /goal resume continues it.");
+        match guard {
+            // The reason stays on show, but the model must now wait for another message.
+            Some(guard) => self.stop_goal(GoalStatus::Paused, guard),
+            None => self.stop_by_user(GoalStatus::Paused),
+        }
         Ok(())
     }
 
@@ -73,8 +74,8 @@ impl Session {
             return Ok(());
         }
         self.goal_to_change()?;
-        self.stop_by_user(GoalStatus::Dropped);
         self.notify(Level::Info, "Goal dropped.");
+        self.stop_by_user(GoalStatus::Dropped);
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 mod edit;
 mod entry;
+mod lock;
 mod read;
 
 use std::ffi::OsString;
@@ -13,6 +14,7 @@ use serde::de::IgnoredAny;
 use veyyon_core::{Error, LoadedConfig, Mode, Result, SNAPSHOT_VERSION, SandboxMode, Session};
 
 use self::entry::{Entry, FORMAT, Header, Kind, Outgoing};
+use self::lock::Lock;
 use self::read::Fault;
 
 /// A snapshot is appended once the changes since the last are larger than it, and than this. That bounds opening.
@@ -23,8 +25,7 @@ const SLACK_BYTES: u64 = 512 << 10;
 pub(crate) struct SessionFile {
     path: PathBuf,
     file: File,
-    /// A file beside the session's, which stays the same when that one is replaced, and leaves it readable on Windows.
-    _lock: File,
+    lock: Lock,
     length: u64,
     /// A failed write may have left bytes past `length`.
     has_debris: bool,
@@ -48,13 +49,8 @@ impl SessionFile {
         let failed = |error| storage_error(path, error);
         let path = locate(path).map_err(failed)?;
         let lock = private().create(true).truncate(false).open(beside(&path, ".lock")).map_err(failed)?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => Error::Locked {
-                message: format!(
-                    "The session file {} is locked: another writer has it open.",
-                    path.display()
-                ),
-            },
+        let lock = Lock::take(lock).map_err(|error| match error {
+            TryLockError::WouldBlock => locked(&path),
             TryLockError::Error(error) => failed(error),
         })?;
         let mut file = private().create(true).truncate(false).open(&path).map_err(failed)?;
@@ -72,6 +68,7 @@ impl SessionFile {
                 Fault::Version(error) => error,
             })?),
         };
+        let config = &config.protecting(&path.to_string_lossy());
         let session = match &contents {
             Some(contents) => Session::restore(&contents.snapshot, config)?,
             None => Session::new(config),
@@ -79,7 +76,7 @@ impl SessionFile {
         let mut opened = Self {
             path,
             file,
-            _lock: lock,
+            lock,
             length: 0,
             has_debris: false,
             trim_at: 0,
@@ -106,6 +103,9 @@ impl SessionFile {
 
     /// Brings the file up to date with the session. After an error it holds what it held before.
     pub fn record(&mut self, session: &Session) -> Result<()> {
+        if !self.lock.is_ours() {
+            return Err(locked(&self.path));
+        }
         self.try_record(session).map_err(|error| storage_error(&self.path, error))
     }
 
@@ -237,6 +237,12 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = OsString::from(path);
     name.push(suffix);
     name.into()
+}
+
+fn locked(path: &Path) -> Error {
+    Error::Locked {
+        message: format!("The session file {} is locked: another writer has it open.", path.display()),
+    }
 }
 
 fn storage_error(path: &Path, error: io::Error) -> Error {
