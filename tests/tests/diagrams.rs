@@ -29,7 +29,7 @@ fn play(session: &Session, inputs: &[Value]) -> Option<Session> {
             *turn = view.turn?.id.into();
         }
         if let Some(request) = input.get_mut("request_id") {
-            *request = view.requests.first()?.id.as_str().into();
+            *request = view.requests.last()?.id.as_str().into();
         }
         let now_ms = if input["type"] == "tick" { view.wake_at_ms? } else { 0 };
         session.apply(now_ms, serde_json::from_value::<Input>(input).unwrap()).ok()?;
