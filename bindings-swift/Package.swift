@@ -13,7 +13,12 @@ if !FileManager.default.fileExists(atPath: Context.packageDirectory + "/Library"
     let rust = Target.target(
         name: "VeyyonFFI",
         path: "Library/VeyyonFFI",
-        linkerSettings: [.unsafeFlags(["-L", Context.packageDirectory + "/Library"]), .linkedLibrary("veyyon_swift")]
+        linkerSettings: [
+            .unsafeFlags(["-L", Context.packageDirectory + "/Library"]),
+            .linkedLibrary("veyyon_swift"),
+            // Swift 6.0's libswiftObservation.so names a function that no library exports.
+            .unsafeFlags(["-Xlinker", "--allow-shlib-undefined"]),
+        ]
     )
 #endif
 
