@@ -4,7 +4,10 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use veyyon_core::*;
 
@@ -53,7 +56,28 @@ fn schema() -> Value {
         "anyOf": roots,
         "$defs": types.take_definitions(true),
     });
+    add_aliases::<Config>(&mut schema);
+    add_aliases::<GoalConfig>(&mut schema);
+    add_aliases::<PermissionsConfig>(&mut schema);
+    add_aliases::<PlanConfig>(&mut schema);
     // The order must not depend on which features of serde_json the build turns on.
     schema.sort_all_objects();
     schema
+}
+
+/// schemars leaves out a key's other spellings. serde lists them when it meets an unknown key, and shows
+/// whose each is by calling the pair a duplicate.
+fn add_aliases<Section: Default + DeserializeOwned + JsonSchema + Serialize>(schema: &mut Value) {
+    let complaint = |object| serde_json::from_value::<Section>(object).err().map(|error| error.to_string());
+    let listing = complaint(json!({ "?": 0 })).expect("a section refuses unknown keys");
+    let Value::Object(defaults) = json!(Section::default()) else { unreachable!("a section is a struct") };
+    let section = Section::schema_name();
+    for alias in listing.split('`').skip(3).step_by(2).filter(|name| !defaults.contains_key(*name)) {
+        let is_same = |(key, value): &(&String, &Value)| {
+            complaint(json!({ *key: value, alias: value })).is_some_and(|text| text.starts_with("duplicate"))
+        };
+        let (key, _) = defaults.iter().find(is_same).expect("an alias belongs to a key");
+        schema["$defs"][&*section]["properties"][alias] =
+            json!({ "$ref": format!("#/$defs/{section}/properties/{key}") });
+    }
 }
