@@ -8,8 +8,10 @@ use crate::{ContextSlots, Error, Input, Result, Usage, UsageFormat, read_naming_
 impl Input {
     /// Reads an input from JSON text. Errors name the key.
     pub fn from_json(text: &str) -> Result<Self> {
+        // Tracking the path slows every read, so only a read that failed is repeated with it.
         serde_json::from_str(text).map_err(|error| {
-            let problem = wrong_field(text).unwrap_or_else(|| explain::<Self>(text, &error));
+            let problem = wrong_field(text)
+                .unwrap_or_else(|| read_json::<Self>(text).err().unwrap_or_else(|| error.to_string()));
             Error::input(format!("input: {problem}"))
         })
     }
@@ -18,8 +20,7 @@ impl Input {
 impl ContextSlots {
     /// Reads the slots' sizes from JSON text. Errors name the key.
     pub fn from_json(text: &str) -> Result<Self> {
-        serde_json::from_str(text)
-            .map_err(|error| Error::input(format!("slots: {}", explain::<Self>(text, &error))))
+        read_json(text).map_err(|problem| Error::input(format!("slots: {problem}")))
     }
 }
 
@@ -32,10 +33,11 @@ impl Usage {
     }
 }
 
-/// Tracking the path slows every read, so only a read that failed is repeated with it.
-fn explain<T: DeserializeOwned>(text: &str, error: &serde_json::Error) -> String {
-    let tracked = read_naming_keys::<T>(&mut serde_json::Deserializer::from_str(text));
-    tracked.err().unwrap_or_else(|| error.to_string())
+/// Reads one JSON document. The error names the key, and for an unknown one the nearest that is known.
+pub fn read_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let document = read_naming_keys(&mut reader)?;
+    reader.end().map(|()| document).map_err(|error| error.to_string())
 }
 
 /// serde loses the path inside a tagged enum, so this tries each field alone.

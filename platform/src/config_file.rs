@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
-use veyyon_core::{Config, Error, Result, read_naming_keys};
+use veyyon_core::{Config, Error, Result, read_json};
 
 /// Reads a `.json` or `.toml` config. The file itself becomes a protected path.
 pub fn read_config(path: impl AsRef<Path>) -> Result<Config> {
     let path = path.as_ref();
-    let mut config: Config = read_document(path)?;
+    let mut config = read_as_json(path, |json| Config::from_json(json).map_err(|error| error.to_string()))?;
     let absolute = std::path::absolute(path).map_err(|error| problem(path, error))?;
     config.permissions.protected_paths.push(absolute.to_string_lossy().into_owned());
     Ok(config)
@@ -16,22 +16,25 @@ pub fn read_config(path: impl AsRef<Path>) -> Result<Config> {
 
 /// Reads a `.json` or `.toml` file in UTF-8, for a host whose own settings sit beside Veyyon's.
 pub fn read_document<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
-    let path = path.as_ref();
+    read_as_json(path.as_ref(), read_json)
+}
+
+/// TOML goes through JSON, so that the libraries carry one reader of the config and not two.
+fn read_as_json<T>(path: &Path, read: impl Fn(&str) -> Result<T, String>) -> Result<T> {
     let text = std::fs::read_to_string(path).map_err(|error| problem(path, error))?;
     let text = text.trim_start_matches('\u{FEFF}');
-    match path.extension().map(|extension| extension.to_ascii_lowercase()).as_ref().and_then(|it| it.to_str())
-    {
+    let document = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("json") => read(text),
         Some("toml") => {
-            let table = text.parse::<toml::Table>().map_err(|error| problem(path, error))?;
-            read_naming_keys(table).map_err(|error| problem(path, error))
+            let table: toml::Table = text.parse().map_err(|error| problem(path, error))?;
+            let json = serde_json::to_string(&table).map_err(|error| problem(path, error))?;
+            // A position in that JSON would mislead.
+            read(&json)
+                .map_err(|message| message.split(" at line 1 column ").next().unwrap_or_default().into())
         }
-        Some("json") => {
-            let mut reader = serde_json::Deserializer::from_str(text);
-            let document = read_naming_keys(&mut reader).map_err(|error| problem(path, error))?;
-            reader.end().map(|()| document).map_err(|error| problem(path, error))
-        }
-        _ => Err(problem(path, "a config file's name must end in .json or .toml")),
-    }
+        _ => Err("a config file's name must end in .json or .toml".into()),
+    };
+    document.map_err(|message| problem(path, message.trim_start_matches("config: ")))
 }
 
 fn problem(path: &Path, cause: impl std::fmt::Display) -> Error {

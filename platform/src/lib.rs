@@ -13,3 +13,8 @@ pub use config_file::{read_config, read_document};
 pub use disk::load;
 pub use session::Session;
 pub use veyyon_core::*;
+
+/// Runs the manual's Rust example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/hosts.md")]
+struct Manual;

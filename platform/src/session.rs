@@ -123,7 +123,7 @@ impl Inner {
             && let Err(error) = file.record(&self.core)
         {
             // What is not on disk did not happen.
-            self.core = veyyon_core::Session::restore(file.snapshot(), self.core.config())?;
+            self.core = file.stored().clone();
             return Err(error);
         }
         if !self.undelivered.is_empty() {

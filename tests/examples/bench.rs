@@ -10,9 +10,13 @@ use veyyon_tests::workload::{config, run_turns, say, turn_inputs};
 const BATCHES: usize = 101;
 const COMMAND: &str = "git log --oneline -20 | head -5";
 
+fn is_wanted(name: &str) -> bool {
+    std::env::args().nth(1).is_none_or(|only| only == name)
+}
+
 /// `prepare` makes one operation's input, outside the timing.
 fn time<I, O>(name: &str, batch: usize, mut prepare: impl FnMut() -> I, mut work: impl FnMut(I) -> O) {
-    if std::env::args().nth(1).is_some_and(|only| only != name) {
+    if !is_wanted(name) {
         return;
     }
     let mut times: Vec<u128> = (0..BATCHES)
@@ -63,6 +67,9 @@ fn main() {
     time("restore", 10, || (), |()| Session::restore(&snapshot, &loaded).unwrap());
     time("new", 10, || (), |()| Session::new(&config()));
 
+    if !is_wanted("turn_stored") && !is_wanted("open") {
+        return;
+    }
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("session.jsonl");
     let stored = with_goal(Session::open(&path, &loaded).unwrap(), 1000);

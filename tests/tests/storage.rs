@@ -312,3 +312,27 @@ fn a_full_disk_is_an_error_that_changes_nothing() {
     assert_eq!(tokens(&session), promised);
     assert!(!format!("{:?}", session.apply(None, Input::Tick {})).contains("cut off"));
 }
+
+#[test]
+fn a_file_follows_every_kind_of_change() {
+    for scenario in veyyon_tests::scenario::all() {
+        let transcript = veyyon_tests::scenario::run(&scenario).unwrap();
+        let config = veyyon_platform::Config::read(&transcript["config"]).and_then(load).unwrap();
+        let (_folder, path) = scratch();
+        let session = Session::open(&path, &config).unwrap();
+        for step in transcript["steps"].as_array().unwrap().iter().filter(|step| step["effects"].is_array()) {
+            session
+                .apply(step["now_ms"].as_u64(), serde_json::from_value(step["input"].clone()).unwrap())
+                .unwrap();
+        }
+        let expected = Session::restore(&session.snapshot(), &config).unwrap();
+        expected.apply(Some(0), Input::Reopened {}).unwrap();
+        drop(session);
+        assert_eq!(
+            Session::open(&path, &config).unwrap().snapshot(),
+            expected.snapshot(),
+            "{}",
+            scenario["name"]
+        );
+    }
+}

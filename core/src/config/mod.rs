@@ -110,10 +110,7 @@ words! {
 impl Config {
     /// Reads a config from JSON text.
     pub fn from_json(text: &str) -> Result<Self> {
-        let mut reader = serde_json::Deserializer::from_str(text);
-        let config = Self::read(&mut reader)?;
-        reader.end().map_err(|error| Error::config(format!("config: {error}")))?;
-        Ok(config)
+        crate::read_json(text).map_err(|problem| Error::config(format!("config: {problem}")))
     }
 
     /// Reads a config from any serde source, such as a `serde_json::Value`. Errors name the key.

@@ -1,10 +1,11 @@
 //! A session as JSON text.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Session;
 use super::state::State;
-use crate::{Error, LoadedConfig, Result, suggest};
+use crate::text::clipped;
+use crate::{Error, LoadedConfig, Result};
 
 /// The version of the stored format that this release writes.
 pub const SNAPSHOT_VERSION: u32 = 1;
@@ -17,7 +18,28 @@ struct Versioned {
 impl Session {
     /// The whole state as JSON, with an integer `version`. The config is not part of it.
     pub fn snapshot(&self) -> String {
-        serde_json::to_string(&self.state).expect("the state has only string keys")
+        json(&self.state)
+    }
+
+    /// The top-level keys of the snapshot whose values differ from those of an earlier copy of this session, each
+    /// with its JSON before and now. A store can write just these, and never pay for a large part that is unchanged.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<(&'static str, String, String)> {
+        let mut changes = Vec::new();
+        macro_rules! compare {
+            ($($key:ident),+) => {
+                // With no `..`, a new field cannot be forgotten here.
+                let State { $($key),+ } = &self.state;
+                $(if *$key != earlier.state.$key {
+                    changes.push((stringify!($key), json(&earlier.state.$key), json($key)));
+                })+
+            };
+        }
+        compare! {
+            version, now_ms, serial, choices, grants, goal, card, plan, vibe, interview, interview_ended_at_message,
+            turns, calls, requests, submission, completion, cycles, responses, results, settled_calls,
+            settled_requests, card_due, warnings_shown
+        }
+        changes
     }
 
     /// The session that made the snapshot, under this config. Nothing is paused or withdrawn.
@@ -30,6 +52,10 @@ impl Session {
             None => Ok(Self::with_state(config, state)),
         }
     }
+}
+
+fn json(part: &impl Serialize) -> String {
+    serde_json::to_string(part).expect("the state has only string keys")
 }
 
 /// Refuses a version of the stored format that this release cannot read.
@@ -46,15 +72,18 @@ pub fn check_version(version: u64) -> Result<()> {
     }
 }
 
-/// Reads the text again, more slowly, to name the cause.
+/// A newer version explains any other fault, so it is named first.
 fn diagnose(snapshot: &str, error: &serde_json::Error) -> Error {
     if let Ok(Versioned { version }) = serde_json::from_str(snapshot)
         && let Err(error) = check_version(version)
     {
         return error;
     }
-    let located = suggest::read_naming_keys::<State>(&mut serde_json::Deserializer::from_str(snapshot));
-    damaged(&located.err().unwrap_or_else(|| error.to_string()))
+    // The last key before the fault locates it, at no cost in code for a second reader of the whole state.
+    let line = snapshot.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let before = line[..line.floor_char_boundary(error.column())].rsplit_once("\":");
+    let key = before.and_then(|(head, _)| head.rsplit_once('"')).map(|(_, key)| format!(", near `{key}`"));
+    damaged(&clipped(&format!("{error}{}", key.unwrap_or_default()), 600))
 }
 
 /// States that no session reaches, and in which one would enforce the wrong thing or wait for ever.

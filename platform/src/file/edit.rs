@@ -21,48 +21,55 @@ pub(super) enum Edit<V> {
     Roll(String, usize, Vec<V>),
 }
 
-pub(super) fn between<'a>(old: &str, new: &'a str) -> serde_json::Result<Vec<Edit<&'a RawValue>>> {
-    let mut edits = Vec::new();
-    if old != new && !compare_objects("", old, new, &mut edits) {
-        edits.push(Edit::Set(String::new(), serde_json::from_str(new)?));
-    }
-    Ok(edits)
-}
-
-/// Says whether both are objects with the same keys, in which case their differences are now in `edits`.
-fn compare_objects<'a>(pointer: &str, old: &str, new: &'a str, edits: &mut Vec<Edit<&'a RawValue>>) -> bool {
+/// Adds the edits that turn one compact JSON text into another, for the value at `pointer`.
+pub(super) fn between<'a>(
+    pointer: String,
+    old: &str,
+    new: &'a str,
+    edits: &mut Vec<Edit<&'a RawValue>>,
+) -> serde_json::Result<()> {
     type Fields<'a> = BTreeMap<&'a str, &'a RawValue>;
-    let (Ok(old), Ok(new)) = (serde_json::from_str::<Fields>(old), serde_json::from_str::<Fields>(new))
-    else {
-        return false;
-    };
-    if !old.keys().eq(new.keys()) || new.keys().any(|key| key.contains(['/', '~'])) {
-        return false;
-    }
-    for (old, (key, new)) in old.into_values().zip(new).filter(|(old, (_, new))| old.get() != new.get()) {
-        let pointer = format!("{pointer}/{key}");
-        let is_large = new.get().len() > SMALL_BYTES;
-        if is_large && new.get().starts_with('{') && compare_objects(&pointer, old.get(), new.get(), edits) {
-            continue;
+    if new.len() > SMALL_BYTES {
+        if let Some((dropped, added)) = rolled(old, new) {
+            edits.push(Edit::Roll(pointer, dropped, added));
+            return Ok(());
         }
-        edits.push(
-            match (is_large && new.get().starts_with('[')).then(|| rolled(old.get(), new.get())).flatten() {
-                Some((dropped, added)) => Edit::Roll(pointer, dropped, added),
-                None => Edit::Set(pointer, new),
-            },
-        );
+        if let (Ok(old), Ok(new)) = (serde_json::from_str::<Fields>(old), serde_json::from_str::<Fields>(new))
+            && old.keys().eq(new.keys())
+            && !new.keys().any(|key| key.contains(['/', '~']))
+        {
+            let mut changed = old.into_values().zip(new).filter(|(old, (_, new))| old.get() != new.get());
+            return changed.try_for_each(|(old, (key, new))| {
+                between(format!("{pointer}/{key}"), old.get(), new.get(), edits)
+            });
+        }
     }
-    true
+    edits.push(Edit::Set(pointer, serde_json::from_str(new)?));
+    Ok(())
 }
 
+/// How many items an array lost from its front, and those that it gained. What stayed is compared as text, unparsed.
 fn rolled<'a>(old: &str, new: &'a str) -> Option<(usize, Vec<&'a RawValue>)> {
-    let old: Vec<&RawValue> = serde_json::from_str(old).ok()?;
-    let mut new: Vec<&RawValue> = serde_json::from_str(new).ok()?;
-    let continues = |kept: &[&RawValue]| {
-        kept.len() <= new.len() && kept.iter().zip(&new).all(|(a, b)| a.get() == b.get())
-    };
-    let dropped = (0..=MOST_DROPPED.min(old.len())).find(|dropped| continues(&old[*dropped..]))?;
-    Some((dropped, new.split_off(old.len() - dropped)))
+    let items = |array: &'_ str| array.starts_with('[').then(|| 1..array.len() - 1);
+    let (mut kept, new) = (&old[items(old)?], &new[items(new)?]);
+    for dropped in 0..=MOST_DROPPED {
+        if let Some(mut rest) = new.strip_prefix(kept).filter(|rest| rest.is_empty() || rest.starts_with(','))
+        {
+            let mut added = Vec::new();
+            while let Some(more) = rest.strip_prefix(',') {
+                let item = first_item(more)?;
+                rest = &more[item.get().len()..];
+                added.push(item);
+            }
+            return Some((dropped, added));
+        }
+        kept = kept[first_item(kept)?.get().len()..].strip_prefix(',')?;
+    }
+    None
+}
+
+fn first_item(items: &str) -> Option<&RawValue> {
+    Deserialize::deserialize(&mut serde_json::Deserializer::from_str(items)).ok()
 }
 
 impl Edit<Value> {

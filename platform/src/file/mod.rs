@@ -33,8 +33,9 @@ pub(crate) struct SessionFile {
     bytes_since_state: u64,
     seq: u64,
     /// What the file holds.
-    snapshot: String,
-    modes: (Mode, SandboxMode),
+    stored: Session,
+    /// The size of the last snapshot.
+    state_bytes: u64,
 }
 
 /// What opening found.
@@ -82,8 +83,8 @@ impl SessionFile {
             trim_at: 0,
             bytes_since_state: 0,
             seq: 0,
-            snapshot: session.snapshot(),
-            modes: modes_of(&session),
+            stored: session.clone(),
+            state_bytes: contents.as_ref().map_or(0, |contents| contents.snapshot.len() as u64),
         };
         let Some(contents) = contents else {
             opened.rewrite().map_err(failed)?;
@@ -91,14 +92,14 @@ impl SessionFile {
         };
         (opened.length, opened.seq, opened.bytes_since_state) =
             (contents.length, contents.seq, contents.bytes_since_state);
-        (opened.has_debris, opened.trim_at) = (true, SLACK_BYTES + 2 * opened.snapshot.len() as u64);
+        (opened.has_debris, opened.trim_at) = (true, SLACK_BYTES + 2 * opened.state_bytes);
         opened.append(if contents.lacks_newline { b"\n" } else { b"" }, false).map_err(failed)?;
         Ok((opened, session, Found { existed: true, had_torn_line: contents.has_torn_line }))
     }
 
     /// The state that the file holds.
-    pub fn snapshot(&self) -> &str {
-        &self.snapshot
+    pub fn stored(&self) -> &Session {
+        &self.stored
     }
 
     /// Brings the file up to date with the session. After an error it holds what it held before.
@@ -110,40 +111,43 @@ impl SessionFile {
     }
 
     fn try_record(&mut self, session: &Session) -> io::Result<()> {
-        let (snapshot, modes) = (session.snapshot(), modes_of(session));
-        if snapshot == self.snapshot {
+        let changes = session.changes_since(&self.stored);
+        if changes.is_empty() {
             return Ok(());
         }
         // Upkeep comes before the entry, so that its failure is this input's, and so that a torn last line never
         // takes the only snapshot with it.
-        if self.bytes_since_state > CHANGE_BYTES_BEFORE_STATE.max(snapshot.len() as u64) {
+        if self.bytes_since_state > CHANGE_BYTES_BEFORE_STATE.max(self.state_bytes) {
             if self.length > self.trim_at {
                 self.rewrite()?;
             } else {
-                self.append(&self.state_line()?, false)?;
+                let line = self.state_line()?;
+                self.append(&line, false)?;
                 (self.seq, self.bytes_since_state) = (self.seq + 1, 0);
             }
         }
-        let mut entry = Outgoing {
-            edits: edit::between(&self.snapshot, &snapshot)?,
-            ..Entry::new(Kind::Change, self.seq + 1)
-        };
-        if modes != self.modes {
+        let mut entry: Outgoing = Entry::new(Kind::Change, self.seq + 1);
+        changes
+            .iter()
+            .try_for_each(|(key, old, new)| edit::between(format!("/{key}"), old, new, &mut entry.edits))?;
+        let modes = modes_of(session);
+        if modes != modes_of(&self.stored) {
             (entry.kind, entry.at_ms) = (Kind::Mode, Some(session.now_ms()));
             (entry.mode, entry.permission) = (Some(modes.0), Some(modes.1));
         }
         let mut line = Vec::new();
         entry.push_line(&mut line)?;
         // Any write survives a killed process. A change of mode should survive a power cut too.
-        self.append(&line, modes != self.modes)?;
+        self.append(&line, entry.kind == Kind::Mode)?;
         (self.seq, self.bytes_since_state) = (self.seq + 1, self.bytes_since_state + line.len() as u64);
-        (self.snapshot, self.modes) = (snapshot, modes);
+        self.stored = session.clone();
         Ok(())
     }
 
-    fn state_line(&self) -> io::Result<Vec<u8>> {
-        let mut line = Vec::new();
-        let state = Some(serde_json::from_str(&self.snapshot)?);
+    fn state_line(&mut self) -> io::Result<Vec<u8>> {
+        let (snapshot, mut line) = (self.stored.snapshot(), Vec::new());
+        self.state_bytes = snapshot.len() as u64;
+        let state = Some(serde_json::from_str(&snapshot)?);
         Outgoing { state, ..Entry::new(Kind::State, self.seq + 1) }.push_line(&mut line)?;
         Ok(line)
     }
