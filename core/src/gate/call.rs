@@ -123,8 +123,6 @@ impl<'a> Hearing<'a> {
             self.allow_by(rule, || format!("the tool {}", name()));
         } else if self.has_full_access() {
             self.plain_reason = "The danger-full-access preset allows every call.";
-        } else if delegates && self.situation.restriction == Restriction::Directing {
-            self.plain_reason = "Vibe mode works by delegating, and each subagent's calls meet the gate.";
         } else {
             self.ask(None, || format!("{} {does}, and no rule allows it", name()), || tool_grant(call));
         }

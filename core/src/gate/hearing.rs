@@ -1,11 +1,10 @@
 //! The decisions on a call's parts, added up.
 
 use std::borrow::Cow;
-use std::fmt::Write;
-
-use sha2::{Digest, Sha256};
 
 use super::{Compiled, Footprint, Gate, Judgement, Restriction, Situation, Subject};
+use crate::args::Args;
+use crate::digest::Digest;
 use crate::{Decision, SandboxMode};
 
 /// A reason names this many parts at most.
@@ -187,24 +186,17 @@ impl<'a> Hearing<'a> {
     }
 
     fn digest(&self) -> String {
-        let is_command = self.footprint.command.is_some();
-        let spelled = match self.subject {
-            Subject::Command(command) => serde_json::json!(command),
-            Subject::Tool { name, args } => {
-                let matters = |(key, _): &(&String, _)| !(is_command && COMMENTARY.contains(&key.as_str()));
-                let mut spelled = serde_json::json!([
-                    name,
-                    args.0.iter().filter(matters).collect::<std::collections::BTreeMap<_, _>>()
-                ]);
-                spelled.sort_all_objects();
-                spelled
+        match self.subject {
+            Subject::Command(command) => {
+                format!("Bash(sha256:{})", Digest::of_call("", &Args::default(), None).with(command))
             }
-        };
-        let mut digest = String::from(if is_command { "Bash(sha256:" } else { "Call(sha256:" });
-        for byte in &Sha256::digest(spelled.to_string())[..16] {
-            let _ = write!(digest, "{byte:02x}");
+            Subject::Tool { name, args } if self.footprint.command.is_some() => {
+                let mut args = args.clone();
+                args.0.retain(|key, _| !COMMENTARY.contains(&key.as_str()));
+                format!("Bash(sha256:{})", Digest::of_call(name, &args, None))
+            }
+            Subject::Tool { name, args } => format!("Call(sha256:{})", Digest::of_call(name, args, None)),
         }
-        digest + ")"
     }
 }
 

@@ -8,6 +8,7 @@ mod commands;
 mod files;
 mod guarded;
 mod hearing;
+mod runs;
 mod settings;
 
 use std::borrow::Cow;
@@ -23,6 +24,7 @@ use crate::args::Args;
 use crate::paths::Paths;
 pub use crate::paths::{Links, NoLinks};
 use crate::rules::{Compiler, Rules};
+use crate::shell::Table;
 use crate::{ApprovalPolicy, Config, Decision, Result, SandboxMode, Tools};
 
 /// The compiled rules, tool kinds and program table. Sessions share it.
@@ -37,6 +39,7 @@ struct Compiled {
     paths: Paths,
     guarded: Guarded,
     tools: Tools,
+    table: Table,
     allow: Rules,
     ask: Rules,
     deny: Rules,
@@ -123,6 +126,7 @@ impl Gate {
             paths,
             guarded,
             tools: config.tools.clone(),
+            table: Table::new(&config.permissions.programs)?,
             host_sandbox: config.host_sandbox,
             block_reads_outside: config.permissions.block_reads_outside,
             block_writes_outside: config.permissions.block_writes_outside,

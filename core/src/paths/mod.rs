@@ -132,7 +132,7 @@ impl Paths {
 
     /// What a normal path with wildcards matches on disk, looking at no more than `budget` names.
     pub fn matches_on_disk(&self, pattern: &str, budget: &mut usize) -> Option<Vec<String>> {
-        let links = self.links.as_ref()?;
+        self.links.as_ref()?;
         let mut found = vec![String::new()];
         for part in components(pattern) {
             if !glob::has_wildcard(part) {
@@ -142,14 +142,20 @@ impl Paths {
             }
             let mut next = Vec::new();
             for folder in &found {
-                let names = links.list(&self.native(&format!("{folder}/")), *budget)?;
-                *budget = budget.checked_sub(names.len() + 1)?;
-                let matching = names.iter().filter(|name| glob::shell_matches(part, name));
-                next.extend(matching.map(|name| format!("{folder}/{name}")));
+                let names = self.names_matching(folder, part, budget)?;
+                next.extend(names.iter().map(|name| format!("{folder}/{name}")));
             }
             found = next;
         }
         Some(found)
+    }
+
+    /// The names in a folder that match one of the shell's patterns, if they can be told within the budget.
+    pub fn names_matching(&self, folder: &str, pattern: &str, budget: &mut usize) -> Option<Vec<String>> {
+        let links = self.links.as_ref().filter(|_| *budget > 0)?;
+        let names = links.list(&self.native(&format!("{folder}/")), *budget);
+        *budget = names.as_ref().map_or(0, |names| budget.saturating_sub(names.len() + 1));
+        Some(names?.into_iter().filter(|name| glob::shell_matches(pattern, name)).collect())
     }
 
     pub fn key<'a>(&self, normal: &'a str) -> Cow<'a, str> {

@@ -85,7 +85,9 @@ impl<T> PathSet<T> {
             glob::matches(pattern, name) || glob::shell_matches(name, pattern.trim_end_matches('*'))
         };
         // Any file may hide behind a bare `*`, so that alone points to no floating name.
-        let points_to = |pattern: &str, name: &str| overlap(pattern, name) && (name != "*" || pattern == "*");
+        let points_to = |pattern: &str, name: &str| {
+            overlap(pattern, name) && (!matches!(name, "*" | "**") || pattern == "*")
+        };
         let found = self.patterns.iter().find(|(pattern, _)| match &pattern.base {
             Some(base) => leads(components(base).chain(components(&pattern.rest)), components(key), overlap),
             None => {
