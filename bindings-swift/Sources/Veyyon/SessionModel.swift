@@ -7,7 +7,7 @@ public final class SessionModel {
     /// For queries, such as `context()` and `tools()`.
     public nonisolated let session: VeyyonSession
     /// Every effect, in order, for one consumer: the agent's loop. The model itself honours `wakeAt`,
-    /// and `request` follows `ask`.
+    /// and `request` follows `ask`. Cancelling the task that reads it ends it for good.
     public nonisolated let effects: AsyncStream<Effect>
     public private(set) var view: SessionView
     /// Why `submit`, `answer`, `dismiss` or a wake-up failed, until it is set to `nil`.
@@ -37,7 +37,7 @@ public final class SessionModel {
         try send { try $0.apply(input: input) }
     }
 
-    /// The same with the session's own methods: `try model.send { try $0.turnEnded(turn) }`.
+    /// The same with one of the session's own methods: `try model.send { try $0.turnEnded(turn) }`.
     public func send(_ input: (VeyyonSession) throws -> [Effect]) throws {
         for effect in try input(session) { outlet.yield(effect) }
         let latest = try session.view()

@@ -8,7 +8,7 @@
         @State private var model = Result { try SessionModel(VeyyonSession(Config { $0.tools = ["bash": .shell] })) }
 
         var body: some Scene {
-            WindowGroup {
+            Window("Veyyon", id: "chat") {
                 switch model {
                 case .success(let model): Chat(model: model)
                 case .failure(let error): Text(error.localizedDescription)
