@@ -49,7 +49,7 @@ pub use config::*;
 pub use gate::{Links, NoLinks, SandboxPaths};
 pub use json::read_json;
 pub use loaded::{LoadedConfig, OWN_TOOLS};
-pub use session::{SNAPSHOT_VERSION, Session, check_version};
+pub use session::{SNAPSHOT_VERSION, Session, StateChange, check_version};
 pub use suggest::read_naming_keys;
 pub use text::printable;
 pub use vocabulary::*;

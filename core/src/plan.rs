@@ -14,6 +14,8 @@ pub(crate) struct Plan {
     pub draft: Option<Draft>,
     /// The text is kept here, so that nothing written to the plan file later can alter what was approved.
     pub approved: Option<Approved>,
+    /// The plan that was approved as the current goal. It ends with that goal, whatever is planned meanwhile.
+    pub for_goal: Option<Approved>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,8 +59,6 @@ pub(crate) struct Revision {
 pub(crate) struct Approved {
     pub revision: u32,
     pub text: String,
-    /// It was approved as the current goal, and ends with it.
-    pub is_goal: bool,
 }
 
 impl Plan {
@@ -66,8 +66,12 @@ impl Plan {
     pub fn enter(&mut self, file: String) {
         (self.on, self.pending) = (true, None);
         self.draft.get_or_insert_with(|| Draft { file, ..Draft::default() });
-        // A paused goal still needs the plan that it is carrying out.
-        self.approved.take_if(|approved| !approved.is_goal);
+    }
+
+    /// A new plan ends the record of the last one, but merely passing through the mode does not.
+    pub fn draft_to_change(&mut self) -> Option<&mut Draft> {
+        self.approved = None;
+        self.draft.as_mut()
     }
 
     pub fn leave(&mut self, keep_draft: bool) {
@@ -80,8 +84,7 @@ impl Plan {
     /// Leaves plan mode, and gives the revision that is now on record.
     pub fn approve(&mut self) -> Option<Revision> {
         let revision = self.draft.as_mut()?.latest.take()?;
-        self.approved =
-            Some(Approved { revision: revision.number, text: revision.text.clone(), is_goal: false });
+        self.approved = Some(Approved { revision: revision.number, text: revision.text.clone() });
         self.leave(false);
         Some(revision)
     }

@@ -19,6 +19,9 @@ struct Inner {
     is_closed: bool,
     /// The effects of opening, which no call has returned yet.
     undelivered: Vec<Effect>,
+    /// The state that they led to. It is stored only with the first input, so that a session which is opened and
+    /// closed again loses none of them.
+    reopened: Option<Box<veyyon_core::Session>>,
 }
 
 impl Session {
@@ -38,20 +41,21 @@ impl Session {
     /// first in the result of the next `apply`; `tick` collects them.
     pub fn open(path: impl AsRef<Path>, config: &LoadedConfig) -> Result<Self> {
         let (file, core, found) = SessionFile::open(path.as_ref(), config)?;
-        let mut inner = Inner { core, file: Some(Box::new(file)), is_closed: false, undelivered: Vec::new() };
+        let mut inner = Inner { file: Some(Box::new(file)), ..Inner::new(core) };
         if found.had_torn_line {
             let text = "The session file's last entry was cut off, as when a process is killed, and has been dropped.";
             inner.undelivered.push(Effect::Notice { level: Level::Warning, text: text.into() });
         }
         if found.existed {
             // Time zero is clamped to the last input's, which leaves the clock to the host.
-            inner.undelivered = inner.apply(Moment::default(), Input::Reopened {})?;
+            inner.undelivered.extend(inner.core.apply(0, Input::Reopened {})?);
+            inner.reopened = Some(Box::new(inner.core.clone()));
         }
         Ok(Self(Mutex::new(inner)))
     }
 
     fn wrap(core: veyyon_core::Session) -> Self {
-        Self(Mutex::new(Inner { core, file: None, is_closed: false, undelivered: Vec::new() }))
+        Self(Mutex::new(Inner::new(core)))
     }
 
     fn lock(&self) -> MutexGuard<'_, Inner> {
@@ -114,18 +118,27 @@ impl Session {
 }
 
 impl Inner {
+    fn new(core: veyyon_core::Session) -> Self {
+        Self { core, file: None, is_closed: false, undelivered: Vec::new(), reopened: None }
+    }
+
+    fn store(&mut self) -> Result<()> {
+        let Some(file) = &mut self.file else { return Ok(()) };
+        let reopened = self.reopened.as_deref();
+        let stored = reopened.into_iter().chain([&self.core]).try_for_each(|state| file.record(state));
+        match stored {
+            Ok(()) => self.reopened = None,
+            // What is not on disk did not happen.
+            Err(_) => self.core = reopened.unwrap_or(file.stored()).clone(),
+        }
+        stored
+    }
     fn apply(&mut self, now: Moment, input: Input) -> Result<Vec<Effect>> {
         if self.is_closed {
             return Err(Error::Storage { message: "The session is closed.".into() });
         }
         let mut effects = self.core.apply(now, input)?;
-        if let Some(file) = &mut self.file
-            && let Err(error) = file.record(&self.core)
-        {
-            // What is not on disk did not happen.
-            self.core = file.stored().clone();
-            return Err(error);
-        }
+        self.store()?;
         if !self.undelivered.is_empty() {
             effects.splice(..0, self.undelivered.drain(..));
         }

@@ -64,6 +64,24 @@ fn the_file_holds_exactly_the_state_and_every_change_of_mode() {
 }
 
 #[test]
+fn opening_and_closing_with_no_input_loses_nothing() {
+    let (_folder, path) = scratch();
+    let session = with_goal(&path, 1);
+    let call = Input::ToolRequested {
+        call_id: "waiting".into(),
+        name: "other".into(),
+        args: "{}".into(),
+        agent: None,
+    };
+    session.apply(None, call).unwrap();
+    say(&session, "an unsent message");
+    drop(session);
+    drop(Session::open(&path, &config()).unwrap());
+    let effects = format!("{:?}", Session::open(&path, &config()).unwrap().apply(None, Input::Tick {}));
+    assert!(effects.contains("\"waiting\"") && effects.contains("an unsent message"), "{effects}");
+}
+
+#[test]
 fn a_second_writer_is_refused_until_the_first_closes() {
     let (folder, path) = scratch();
     let first = with_goal(&path, 1);

@@ -74,6 +74,9 @@ const COMMANDS: &[Command] = &[
     command("/settings", "[key value]", "Show or change plan.enabled and goal.enabled", settings),
 ];
 
+/// With one more word, as in `/goal stop it`, these are far likelier to be commands than objectives.
+const STOP_WORDS: [&str; 6] = ["abort", "cancel", "continue", "halt", "status", "stop"];
+
 /// Every slash command, for completion and help.
 pub fn commands() -> Vec<CommandInfo> {
     let describe = |it: &Command| CommandInfo {
@@ -133,6 +136,10 @@ fn goal(rest: &str) -> Line {
         return Line::Command(Input::ShowGoal {});
     }
     let (word, after) = split_word(rest);
+    // In "/goal Set up CI", the verb belongs to the objective.
+    if same_word(word, "set") && same_word(split_word(after).0, "up") {
+        return Line::BareGoal(rest.into());
+    }
     let subcommands =
         || COMMANDS.iter().filter_map(|command| Some((command.name.strip_prefix("/goal ")?, command)));
     if let Some((_, command)) = subcommands().find(|(name, _)| same_word(word.trim_end_matches(':'), name)) {
@@ -154,6 +161,11 @@ fn is_mistyped_subcommand(word: &str, after: &str) -> bool {
     let near = |name| strsim::osa_distance(&word, name) <= 2;
     near("add-check")
         || near("add-constraint")
+        || (!after.contains(char::is_whitespace)
+            && (STOP_WORDS.contains(&word.as_str())
+                || ["pause", "resume", "drop", "show"]
+                    .iter()
+                    .any(|name| strsim::osa_distance(&word, name) == 1)))
         || (near("budget") && budget(after).is_ok())
         || (word == "add" && ["check", "constraint"].iter().any(|name| same_word(split_word(after).0, name)))
         || ["ste", "est", "sett", "sset", "seet"].contains(&word.as_str())

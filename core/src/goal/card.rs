@@ -8,7 +8,7 @@ use super::Checks;
 use crate::Finding;
 use crate::digest::push_bounded;
 use crate::limits::{self, Problem};
-use crate::text::clipped;
+use crate::text::{clipped, push_escaped};
 
 const NOTES_KEPT: usize = 12;
 const FILES_READ_KEPT: usize = 24;
@@ -128,7 +128,13 @@ impl Card {
             NoteKind::Handle => self.handles.note(text),
             NoteKind::Plan => self.next_steps = Some(text),
             NoteKind::Unblocked => {
-                let at = self.blockers.0.iter().position(|blocker| *blocker == text);
+                // The model has seen the blocker escaped.
+                let is_meant = |blocker: &String| {
+                    let mut shown = String::new();
+                    push_escaped(&mut shown, blocker);
+                    *blocker == text || shown == text
+                };
+                let at = self.blockers.0.iter().position(is_meant);
                 self.blockers
                     .0
                     .remove(at.ok_or(Problem::Invalid("No blocker has exactly that text.".into()))?);
@@ -156,6 +162,7 @@ impl Card {
     pub fn into_next(self) -> Self {
         Self {
             checks: self.checks,
+            users_constraints: self.users_constraints,
             findings: self.findings,
             last_instruction: self.last_instruction,
             ..Self::default()

@@ -39,11 +39,13 @@ pub(crate) enum CheckOrigin {
 
 impl Checks {
     pub fn validate(commands: &[String]) -> Result<(), Problem> {
-        Self::default().has_room_for(commands)
+        Self::default().has_room_for(commands, CheckOrigin::User)
     }
 
-    pub fn has_room_for(&self, commands: &[String]) -> Result<(), Problem> {
-        if self.list.len() + commands.len() > limits::ENTRIES {
+    /// Each origin has its own room, so that the model cannot crowd out the user.
+    pub fn has_room_for(&self, commands: &[String], origin: CheckOrigin) -> Result<(), Problem> {
+        if self.list.iter().filter(|check| check.origin == origin).count() + commands.len() > limits::ENTRIES
+        {
             return Err(Problem::Limit(format!("A goal has at most {} checks.", limits::ENTRIES)));
         }
         commands.iter().try_for_each(|command| limits::check_text("check", command, limits::ENTRY_CHARS))

@@ -94,6 +94,10 @@ impl Goal {
         self.is_active() || self.wake_at_ms.is_some()
     }
 
+    pub fn is_paused_by_model(&self) -> bool {
+        self.status == GoalStatus::Paused && self.stopped_by() == Some(Actor::Model)
+    }
+
     pub fn is_unfinished(&self) -> bool {
         !matches!(self.status, GoalStatus::Complete | GoalStatus::Dropped)
     }

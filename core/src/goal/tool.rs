@@ -38,7 +38,10 @@ impl GoalCall {
     /// The error says how to mend the call.
     pub fn parse(args: &Args) -> Result<Self, String> {
         let objective: Option<String> = args.read(&["objective"])?;
-        let op = args.read(&["op", "status"])?.or(objective.as_ref().map(|_| GoalOp::Create));
+        let op = match (args.read(&["op"])?, args.read(&["status"])?) {
+            (None, None | Some(GoalOp::Resume)) if objective.is_some() => Some(GoalOp::Create),
+            (op, status) => op.or(status),
+        };
         let op = op.ok_or("Give `op`: create, get, complete, resume, drop, pause or note.")?;
         let note_kind = args.read(&["note_kind", "kind"])?.unwrap_or(NoteKind::Decision);
         let resume_after_ms = match args.read::<f64>(&["resume_after_seconds"])? {

@@ -5,10 +5,10 @@ use super::state::{Call, Run, Work};
 use crate::args::Args;
 use crate::cycles::Alarm;
 use crate::digest::{Digest, Fingerprint};
-use crate::gate::Judgement;
+use crate::gate::{Judgement, Subject};
 use crate::plan::FileState;
 use crate::text::clipped;
-use crate::{Effect, EndReason, Level, OWN_TOOLS, StopReason};
+use crate::{Decision, Effect, EndReason, Level, OWN_TOOLS, StopReason};
 
 /// Past this many unfinished calls, the oldest running one is taken as finished.
 const CALLS_TRACKED: usize = 1024;
@@ -28,10 +28,19 @@ impl Session {
             Err(_) => Digest::of_call(&name, &Args::default(), agent.as_deref()).with(text),
         };
         if let Some(at) = self.state.calls.iter().position(|call| call.id == id) {
+            // A decision from an ended turn stands only while the gate would not deny the call.
+            let is_late = self.state.calls[at].run.as_ref().is_some_and(|run| run.late);
+            let is_denied = |args| {
+                self.loaded
+                    .gate()
+                    .judge(Subject::Tool { name: &name, args }, self.situation(agent.is_some()))
+                    .decision
+                    == Decision::Deny
+            };
+            let has_lapsed = is_late && (self.state.turns.is_over() || args.as_ref().is_ok_and(is_denied));
             let earlier = &self.state.calls[at];
             match &earlier.run {
-                // Some providers number their calls afresh in each turn.
-                Some(run) if run.late || earlier.digest != digest => self.forget_running_call(at),
+                Some(_) if has_lapsed || earlier.digest != digest => self.forget_running_call(at),
                 Some(run) => {
                     return self.effects.push(Effect::RunTool {
                         call_id: id,
@@ -72,7 +81,7 @@ impl Session {
         if let Some(result) = reply.transpose() {
             // A poll of the goal differs only by the meter, and must not hide a loop.
             let is_poll = name == "goal" && result.is_ok();
-            self.finish_call_seen_as(&id, result, is_poll.then_some(""));
+            self.finish_call_seen_as(&id, result, is_poll.then_some(""), 0);
         }
     }
 
@@ -94,7 +103,9 @@ impl Session {
         if footprint.may_change {
             self.state.card.checks.workspace_may_have_changed();
         }
-        if let Some(draft) = self.state.plan.draft.as_mut().filter(|_| footprint.writes_plan_file) {
+        if footprint.writes_plan_file
+            && let Some(draft) = self.state.plan.draft_to_change()
+        {
             draft.file_state = FileState::Written;
         }
         if let Some(command) = footprint.command.as_mut().filter(|command| command.len() > COMMAND_BYTES_KEPT)
@@ -109,15 +120,22 @@ impl Session {
 
     /// Gives the model a result for a call that the host does not run.
     pub(super) fn finish_call(&mut self, id: &str, result: Result<String, String>) {
-        self.finish_call_seen_as(id, result, None);
+        self.finish_call_seen_as(id, result, None, 0);
     }
 
-    fn finish_call_seen_as(&mut self, id: &str, result: Result<String, String>, seen_as: Option<&str>) {
+    /// The loop guard sees `seen_as` in place of the result, if it is given.
+    pub(super) fn finish_call_seen_as(
+        &mut self,
+        id: &str,
+        result: Result<String, String>,
+        seen_as: Option<&str>,
+        duration_ms: u64,
+    ) {
         let (is_error, text) = (result.is_err(), result.unwrap_or_else(|text| text));
         let Some(call) = self.take_waiting_call(id) else { return };
         let outcome = call.digest.outcome(!is_error, seen_as.unwrap_or(&text));
         self.effects.push(Effect::ToolResult { call_id: call.id, text, is_error });
-        self.watch_for_loop(call.agent.as_deref(), outcome, 0);
+        self.watch_for_loop(call.agent.as_deref(), outcome, duration_ms);
     }
 
     /// Ends a waiting call for a reason that is not the model's doing, so the loop guard does not see it.

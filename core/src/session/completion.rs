@@ -23,6 +23,7 @@ impl Session {
         }
         self.state.completion = Some(Completion {
             call_id: call_id.into(),
+            since_ms: self.state.now_ms,
             attempted: Vec::new(),
             failures: Vec::new(),
             running: None,
@@ -145,9 +146,9 @@ impl Session {
     }
 
     fn end_completion(&mut self, result: Result<String, String>) {
-        if let Some(call_id) = self.state.completion.as_ref().map(|completion| completion.call_id.clone()) {
-            self.forget_completion_of(&call_id);
-            self.finish_call(&call_id, result);
+        if let Some(Completion { call_id, since_ms, .. }) = &self.state.completion {
+            let duration_ms = self.state.now_ms.saturating_sub(*since_ms);
+            self.finish_call_seen_as(&call_id.clone(), result, None, duration_ms);
         }
     }
 

@@ -15,7 +15,7 @@ impl Session {
         // Setting a goal outright is one way out of the interview.
         self.may_enter_after_interview(Mode::Goal)?;
         let verb = if self.state.unfinished_goal().is_some() { "replaced" } else { "set" };
-        self.state.plan.approved = None;
+
         self.begin_users_goal(objective, budget, checks, CheckOrigin::User);
         self.request_turn();
         let budget = self.state.goal.as_ref().and_then(|goal| goal.token_budget);
@@ -96,9 +96,13 @@ impl Session {
             ));
         }
         self.may_enter(Mode::Goal)?;
+        let was_paused = goal.status == GoalStatus::Paused;
         self.activate_goal();
         self.request_turn();
         self.notify(Level::Info, "Goal resumed.");
+        if was_paused {
+            self.steer(prompt!("steer.goal_resumed"));
+        }
         Ok(())
     }
 

@@ -25,13 +25,16 @@ impl Session {
         self.stop_charging();
         self.end_interview();
         self.state.interview_ended_at_message = None;
-        self.state.results = Default::default();
+        (self.state.results, self.state.plan.for_goal) = Default::default();
+        if let Some(turn) = self.state.running_turn() {
+            turn.counted = false;
+        }
         self.begin_goal(goal, card);
     }
 
     pub(super) fn begin_goal(&mut self, goal: Goal, card: Card) {
         self.cancel_completion();
-        (self.state.goal, self.state.card) = (Some(goal), card);
+        (self.state.goal, self.state.card, self.state.plan.approved) = (Some(goal), card, None);
         self.withdraw_continuation();
         self.charge_turn_if_goal_is_active();
     }
@@ -53,7 +56,7 @@ impl Session {
         let Some(goal) = &mut self.state.goal else { return };
         goal.stop(status, Stop { by, messages_sent: self.state.turns.messages_sent }, self.state.now_ms);
         if !goal.is_unfinished() {
-            self.state.plan.approved.take_if(|approved| approved.is_goal);
+            self.state.plan.for_goal = None;
         }
         if by == Actor::User {
             self.stop_charging();
@@ -74,7 +77,14 @@ impl Session {
 
     /// Pauses a goal that would otherwise go on spending.
     pub(super) fn trip_guard(&mut self, reason: StopReason) {
-        if self.state.goal.as_ref().is_some_and(Goal::is_live) {
+        // The user's interrupt also takes over a pause that the model made in that turn, and could undo at will.
+        let overrules_model = reason == StopReason::Interrupted && self.state.turns.charged;
+        if self
+            .state
+            .goal
+            .as_ref()
+            .is_some_and(|goal| goal.is_live() || (overrules_model && goal.is_paused_by_model()))
+        {
             self.stop_goal(GoalStatus::Paused, Actor::Guard(reason));
             let why = super::status::explain(reason);
             self.notify(
@@ -85,11 +95,12 @@ impl Session {
     }
 
     pub(super) fn charge_turn_if_goal_is_active(&mut self) {
-        if self.state.is_turn_running()
+        if let Some(turn) = self.state.turns.current.as_mut().filter(|turn| turn.running)
             && let Some(goal) = self.state.goal.as_mut().filter(|goal| goal.is_active())
-            && !std::mem::replace(&mut self.state.turns.charged, true)
         {
-            goal.meter.turns = goal.meter.turns.saturating_add(1);
+            let is_new = !std::mem::replace(&mut turn.counted, true);
+            goal.meter.turns = goal.meter.turns.saturating_add(is_new.into());
+            self.state.turns.charged = true;
         }
     }
 
@@ -112,8 +123,7 @@ impl Session {
 
     pub(super) fn enforce_budget(&mut self) {
         let Some(goal) = self.state.goal.as_ref().filter(|goal| goal.is_out_of_budget()) else { return };
-        if goal.is_active() || (goal.status == GoalStatus::Paused && goal.stopped_by() == Some(Actor::Model))
-        {
+        if goal.is_active() || goal.is_paused_by_model() {
             let spent = super::status::spent(goal);
             self.stop_goal(GoalStatus::BudgetLimited, Actor::Budget);
             self.notify(
@@ -141,10 +151,12 @@ impl Session {
             Outcome::Retryable if !goal.is_live() => {}
             Outcome::Retryable => match goal.guards.back_off_ms() {
                 None => self.trip_guard(StopReason::Errors),
-                Some(_) if !goal.is_active() => {}
+
                 Some(back_off_ms) => {
                     let now_ms = self.state.now_ms;
-                    let at_ms = retry_at_ms.unwrap_or(now_ms.saturating_add(back_off_ms)).max(now_ms);
+                    let earliest =
+                        goal.wake_at_ms.filter(|_| !goal.is_active()).unwrap_or(now_ms).max(now_ms);
+                    let at_ms = retry_at_ms.unwrap_or(now_ms.saturating_add(back_off_ms)).max(earliest);
                     let seconds = (at_ms - now_ms).div_ceil(1000);
                     self.notify(
                         Level::Warning,

@@ -4,7 +4,7 @@ use super::calls::Reply;
 use super::{Session, status};
 use crate::args::Args;
 use crate::goal::{Actor, CheckOrigin, Checks, Goal, GoalCall, GoalOp};
-use crate::limits::{self, Problem};
+use crate::limits;
 use crate::text::{clipped, trimmed};
 use crate::{GoalStatus, Level, Mode, prompts};
 
@@ -30,6 +30,9 @@ impl Session {
             })),
             GoalOp::Complete => self.model_completes(call_id),
             GoalOp::Resume => self.model_resumes(),
+            GoalOp::Pause if call.note.is_some() => {
+                self.model_notes(&call).and_then(|_| self.model_pauses(call.resume_after_ms))
+            }
             GoalOp::Pause => self.model_pauses(call.resume_after_ms),
             GoalOp::Drop => self.model_drops(),
             GoalOp::Note => self.model_notes(&call),
@@ -57,10 +60,8 @@ impl Session {
         match &self.state.goal {
             Some(goal) if goal.is_out_of_budget() => Err(prompt!("goal.out_of_budget").into()),
             Some(goal)
-                if goal.awaits_user(
-                    self.state.card.users_objective.is_some(),
-                    self.state.turns.messages_heard(),
-                ) =>
+                if goal
+                    .awaits_user(self.state.card.users_objective.is_some(), self.state.messages_heard()) =>
             {
                 Err(prompt!("goal.awaits_user", status = goal.status.as_str()))
             }
@@ -76,10 +77,8 @@ impl Session {
             return self.propose_goal(call_id, objective, &call.checks);
         }
         let is_replacing = self.state.unfinished_goal().is_some();
-        let was_declined = self
-            .state
-            .interview_ended_at_message
-            .is_some_and(|sent| self.state.turns.messages_heard() <= sent);
+        let was_declined =
+            self.state.interview_ended_at_message.is_some_and(|sent| self.state.messages_heard() <= sent);
         if !self.state.is_goal_active() && was_declined {
             return Err(prompt!("goal.proposal.cancelled").into());
         }
@@ -91,7 +90,7 @@ impl Session {
         let mut card =
             if is_replacing { self.state.card.clone() } else { self.state.card.clone().into_next() };
         card.checks.drop_the_models();
-        card.checks.has_room_for(&call.checks).map_err(mistake)?;
+        card.checks.has_room_for(&call.checks, CheckOrigin::Model).map_err(mistake)?;
         card.checks.add(&call.checks, CheckOrigin::Model);
         card.models_objective =
             (card.users_objective.as_deref() != Some(objective)).then(|| objective.into());
@@ -108,7 +107,7 @@ impl Session {
             Level::Info,
             &format!("The agent {verb}: {} ({})", clipped(objective, 500), status::spent(&goal)),
         );
-        self.state.plan.approved.take_if(|approved| !approved.is_goal);
+
         self.begin_goal(goal, card);
         Ok(Some(prompt!("goal.created").into()))
     }
@@ -146,7 +145,11 @@ impl Session {
     }
 
     fn model_drops(&mut self) -> Reply {
-        self.goal_for_model()?;
+        let goal = self.goal_for_model()?;
+        // A goal that the user or a guard paused is the user's to resume.
+        if goal.status == GoalStatus::Paused && goal.awaits_user(false, self.state.messages_heard()) {
+            return Err(prompt!("goal.awaits_user", status = goal.status.as_str()));
+        }
         self.model_ends_goal(GoalStatus::Dropped);
         self.notify(Level::Warning, "The agent dropped the goal.");
         Ok(Some(self.status_for_model()))
@@ -154,7 +157,7 @@ impl Session {
 
     /// Ending a goal that another has stopped does not free the model to start the next one.
     pub(super) fn model_ends_goal(&mut self, status: GoalStatus) {
-        let heard = self.state.turns.messages_heard();
+        let heard = self.state.messages_heard();
         let binding =
             self.state.goal.as_ref().filter(|goal| goal.awaits_user(false, heard)).and_then(Goal::stopped_by);
         self.stop_goal(status, if binding.is_some() { Actor::ModelOverStop } else { Actor::Model });
@@ -166,10 +169,8 @@ impl Session {
             return Err(mistake("Give the `note`, or `checks` to add."));
         }
         let card = &mut self.state.card;
-        let noted: Result<(), Problem> = card.checks.has_room_for(&call.checks);
-        noted
-            .and_then(|()| call.note.iter().try_for_each(|(kind, text)| card.note(*kind, text)))
-            .map_err(mistake)?;
+        card.checks.has_room_for(&call.checks, CheckOrigin::Model).map_err(mistake)?;
+        call.note.iter().try_for_each(|(kind, text)| card.note(*kind, text)).map_err(mistake)?;
         card.checks.add(&call.checks, CheckOrigin::Model);
         self.goal_changed();
         Ok(Some(prompt!("goal.noted").into()))

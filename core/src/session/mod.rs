@@ -21,9 +21,10 @@ mod status;
 mod turns;
 mod validate;
 
-pub use self::snapshot::{SNAPSHOT_VERSION, check_version};
+pub use self::snapshot::{SNAPSHOT_VERSION, StateChange, check_version};
 use self::state::State;
 use crate::command::{self, Line};
+use crate::digest::Fingerprint;
 use crate::text::{printable, trimmed};
 use crate::{Config, Effect, Input, Level, LoadedConfig, Moment, Result};
 
@@ -54,9 +55,7 @@ impl Session {
         self.validate(&input)?;
         // The time for which a process was dead is not time spent on the goal.
         self.advance_clock(now.into(), !matches!(input, Input::Reopened {}));
-        if !std::mem::replace(&mut self.state.warnings_shown, true) {
-            self.loaded.clone().warnings().iter().for_each(|warning| self.notify(Level::Warning, warning));
-        }
+        self.show_warnings();
         let stance = self.stance();
         self.handle(input);
         self.settle(stance);
@@ -148,6 +147,16 @@ impl Session {
         self.offer_turn();
     }
 
+    fn show_warnings(&mut self) {
+        if self.loaded.warnings().is_empty() {
+            return;
+        }
+        let warnings = Fingerprint::of(&self.loaded.warnings().concat());
+        if std::mem::replace(&mut self.state.warnings_shown, warnings) != warnings {
+            self.loaded.clone().warnings().iter().for_each(|warning| self.notify(Level::Warning, warning));
+        }
+    }
+
     fn advance_clock(&mut self, now: Moment, counts: bool) {
         let elapsed_ms = now.ms.saturating_sub(self.state.now_ms);
         (self.state.now_ms, self.nanos) = (self.state.now_ms + elapsed_ms, now.nanos);
@@ -172,7 +181,7 @@ impl Session {
 
     /// Tells the model of a change in mid-turn. Between turns, the next context or prompt does that.
     fn steer(&mut self, text: impl Into<String>) {
-        if self.state.running_turn().is_some_and(|turn| turn.cut.is_none()) {
+        if self.state.live_turn().is_some() {
             self.effects.push(Effect::Steer { text: text.into() });
         }
     }

@@ -237,7 +237,7 @@ fn mode_of(key: Setting) -> Mode {
     }
 }
 
-fn how_to_leave(mode: Mode) -> &'static str {
+pub(super) fn how_to_leave(mode: Mode) -> &'static str {
     match mode {
         Mode::Plan => "Plan mode is on. Leave it with /plan off first.",
         Mode::Vibe => "Vibe mode is on. Leave it with /vibe first.",

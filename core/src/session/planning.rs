@@ -2,8 +2,9 @@
 
 use super::Session;
 use super::requests::option;
-use super::state::Purpose;
+use super::state::{Purpose, Setup};
 use crate::plan::Change;
+use crate::text::trimmed;
 use crate::{Level, Mode, Request, RequestKind, Role};
 
 impl Session {
@@ -26,7 +27,9 @@ impl Session {
             self.may_enter(Mode::Plan)?;
             self.change_plan_mode(Change::Enter);
         }
-        prompt.into_iter().for_each(|prompt| self.user_message(prompt));
+        if let Some(prompt) = prompt.filter(|prompt| !trimmed(prompt).is_empty()) {
+            self.queue_message(prompt, Some(Setup::Plan));
+        }
         Ok(())
     }
 
@@ -35,6 +38,7 @@ impl Session {
             self.change_plan_mode(Change::Leave);
         } else if self.state.plan.pending.take().is_some() {
             self.notify(Level::Info, "Plan mode stays off.");
+            self.withdraw_planning_prompts();
         } else {
             return Err("Plan mode is not on.".into());
         }
@@ -99,9 +103,17 @@ impl Session {
     fn stop_planning(&mut self, keep_draft: bool) {
         self.state.plan.leave(keep_draft);
         self.withdraw_plan_requests();
+        self.withdraw_planning_prompts();
         self.notify(
             Level::Info,
             if keep_draft { "Plan mode is off. /plan continues the draft." } else { "Plan mode is off." },
+        );
+    }
+
+    fn withdraw_planning_prompts(&mut self) {
+        self.withdraw_messages(
+            |message| message.meant_for == Some(Setup::Plan),
+            "it was meant for plan mode",
         );
     }
 

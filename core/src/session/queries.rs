@@ -5,6 +5,7 @@ use super::questions::INTERVIEW_QUESTIONS;
 use crate::args::Args;
 use crate::assembler::{self, WINDOW_CEILING};
 use crate::gate::Subject;
+use crate::plan::Approved;
 use crate::text::clipped;
 use crate::{
     ContextPlan, ContextSlots, Decision, GoalView, LoadedConfig, Mode, OWN_TOOLS, SessionView, ToolSchema,
@@ -58,7 +59,7 @@ impl Session {
     pub(super) fn goal_view(&self) -> Option<GoalView> {
         let (goal, card) = (self.state.goal.as_ref()?, &self.state.card);
         let checks = card.checks.views();
-        let approved_plan = self.state.plan.approved.as_ref().filter(|approved| approved.is_goal);
+        let approved_plan = self.state.plan.for_goal.as_ref();
         Some(GoalView {
             id: format!("goal-{}-{}", goal.created_at, goal.number),
             objective: card.objective().into(),
@@ -98,15 +99,21 @@ impl Session {
     /// the constraints change, so prompt caches hold.
     pub fn context(&self) -> String {
         let state = &self.state;
-        let approved = state.plan.approved.as_ref().filter(|_| !state.plan.on);
+        let record = |plan: &Option<Approved>| {
+            let plan = plan.as_ref().filter(|_| !state.plan.on)?;
+            Some(prompt!(
+                "context.approved_plan",
+                revision = u64::from(plan.revision),
+                plan = plan.text.trim_end()
+            ))
+        };
         let parts = [
             state.plan.file().map(|file| prompts::plan_context(self.settings(), file)),
             state.vibe.then(|| prompt!("context.vibe").into()),
             state.interview.as_ref().map(|_| prompt!("context.interview", questions = INTERVIEW_QUESTIONS)),
             state.unfinished_goal().map(|goal| prompts::goal_context(goal, &state.card)),
-            approved.map(|it| {
-                prompt!("context.approved_plan", revision = u64::from(it.revision), plan = it.text.trim_end())
-            }),
+            record(&state.plan.for_goal).filter(|_| state.is_goal_active() || state.plan.approved.is_none()),
+            record(&state.plan.approved),
         ];
         parts.into_iter().flatten().reduce(|text, part| text + "\n\n" + &part).unwrap_or_default()
     }

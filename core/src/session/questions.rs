@@ -4,7 +4,7 @@ use super::Session;
 use super::calls::Reply;
 use super::goal_tool::mistake;
 use super::requests::{DISMISS, option, text_option};
-use super::state::{Interview, Purpose};
+use super::state::{Interview, Purpose, Setup};
 use crate::args::Args;
 use crate::goal::CheckOrigin;
 use crate::text::trimmed;
@@ -58,7 +58,7 @@ impl Session {
     pub(super) fn start_interview(&mut self, idea: Option<&str>) -> Result<(), String> {
         self.may_enter_after_interview(Mode::Goal)?;
         if self.state.is_goal_active() {
-            return Err("A goal is active. Use /goal pause or /goal drop first.".into());
+            return Err(super::modes::how_to_leave(Mode::Goal).into());
         }
         if !self.can_ask() {
             return Err("An interview needs someone to answer. Use /goal set <objective> instead.".into());
@@ -69,15 +69,20 @@ impl Session {
             Level::Info,
             "The agent will interview you, and changes nothing meanwhile. /goal drop ends that.",
         );
-        self.queue_message(match idea.map(trimmed).filter(|idea| !idea.is_empty()) {
+        let prompt = match idea.map(trimmed).filter(|idea| !idea.is_empty()) {
             Some(idea) => prompt!("interview.idea", idea = idea),
             None => prompt!("interview.start").into(),
-        });
+        };
+        self.queue_message(prompt, Some(Setup::Interview));
         Ok(())
     }
 
     pub(super) fn end_interview(&mut self) {
         if self.state.interview.take().is_some() {
+            self.withdraw_messages(
+                |message| message.meant_for == Some(Setup::Interview),
+                "the interview ended",
+            );
             self.state.interview_ended_at_message = Some(self.state.turns.messages_sent);
             let is_proposal =
                 |open: &super::state::OpenRequest| matches!(open.purpose, Purpose::Proposal { .. });
@@ -121,7 +126,6 @@ impl Session {
     ) {
         let result = match option {
             "confirm" => self.may_enter_after_interview(Mode::Goal).map_err(mistake).map(|()| {
-                self.state.plan.approved = None;
                 self.begin_users_goal(objective, None, checks, CheckOrigin::User);
                 prompt!("goal.created").into()
             }),

@@ -1,5 +1,7 @@
 //! The queue of requests, and the routing of answers.
 
+use std::sync::Arc;
+
 use super::Session;
 use super::state::{OpenRequest, Purpose};
 use crate::digest::Fingerprint;
@@ -61,25 +63,25 @@ impl Session {
             request.id = format!("{}-{}", request.kind, self.state.next_serial());
         }
         self.effects.push(Effect::Ask { request: request.clone() });
-        self.state.requests.push(OpenRequest { request, purpose });
+        self.state.requests.push(Arc::new(OpenRequest { request, purpose }));
     }
 
     pub(super) fn take_request(&mut self, at: usize) -> OpenRequest {
-        let open = self.state.requests.remove(at);
+        let open = Arc::unwrap_or_clone(self.state.requests.remove(at));
         self.state.settled_requests.push(Fingerprint::of(&open.request.id));
         open
     }
 
     /// Closes requests unanswered. A call that waits on one is the caller's to finish.
     pub(super) fn withdraw_requests(&mut self, matches: impl Fn(&OpenRequest) -> bool) {
-        while let Some(at) = self.state.requests.iter().position(&matches) {
+        while let Some(at) = self.state.requests.iter().position(|open| matches(open)) {
             self.take_request(at);
         }
     }
 
     /// Closes requests unanswered, and tells the model why for each call that waited.
     pub(super) fn cancel_requests(&mut self, matches: impl Fn(&OpenRequest) -> bool, why: &str) {
-        while let Some(at) = self.state.requests.iter().position(&matches) {
+        while let Some(at) = self.state.requests.iter().position(|open| matches(open)) {
             if let Some(call_id) = self.take_request(at).request.call_id {
                 self.withdraw_call(&call_id, why);
             }

@@ -156,7 +156,7 @@ impl Session {
         text: &str,
         checks: Option<Vec<String>>,
     ) -> Result<(), String> {
-        let draft = self.state.plan.draft.as_mut().ok_or(prompt!("plan.off"))?;
+        let draft = self.state.plan.draft_to_change().ok_or(prompt!("plan.off"))?;
         if text.len() > limits::PLAN_BYTES {
             return Err(prompt!("plan.too_long").into());
         }
@@ -205,7 +205,7 @@ impl Session {
         };
         match call_id {
             Some(call_id) => self.finish_call(call_id, Ok(reply)),
-            None if starts_turn => self.queue_message(reply),
+            None if starts_turn => self.queue_message(reply, None),
             None => {}
         }
     }
@@ -220,8 +220,9 @@ impl Session {
             } else {
                 // An objective is plain text that is escaped when it enters a prompt, so not here.
                 let objective = format!("{} {}", prompt!("plan.objective"), clipped(revision.title(), 200));
+                let approved = self.state.plan.approved.take();
                 self.begin_users_goal(&objective, None, &revision.checks, CheckOrigin::Plan);
-                self.state.plan.approved.iter_mut().for_each(|approved| approved.is_goal = true);
+                self.state.plan.for_goal = approved;
                 return prompt!("plan.approved_as_goal", revision = number);
             }
         }

@@ -1,5 +1,7 @@
 //! A session as JSON text.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::Session;
@@ -9,6 +11,22 @@ use crate::{Error, LoadedConfig, Result};
 
 /// The version of the stored format that this release writes.
 pub const SNAPSHOT_VERSION: u32 = 1;
+
+/// A change under one top-level key of a snapshot. Values are JSON text.
+pub enum StateChange {
+    Value {
+        key: &'static str,
+        old: String,
+        new: String,
+    },
+    /// In an array, `removed` items from index `at` gave way to `added`.
+    Splice {
+        key: &'static str,
+        at: usize,
+        removed: usize,
+        added: Vec<String>,
+    },
+}
 
 #[derive(Deserialize)]
 struct Versioned {
@@ -21,22 +39,24 @@ impl Session {
         json(&self.state)
     }
 
-    /// The top-level keys of the snapshot whose values differ from those of an earlier copy of this session, each
-    /// with its JSON before and now. A store can write just these, and never pay for a large part that is unchanged.
-    pub fn changes_since(&self, earlier: &Self) -> Vec<(&'static str, String, String)> {
+    /// How the snapshot differs from that of an earlier copy of this session. A store can write just this, and never
+    /// pay for a large part that is unchanged.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<StateChange> {
         let mut changes = Vec::new();
         macro_rules! compare {
             ($($key:ident),+) => {
                 // With no `..`, a new field cannot be forgotten here.
-                let State { $($key),+ } = &self.state;
+                let State { requests, messages, $($key),+ } = &self.state;
+                changes.extend(splice("requests", &earlier.state.requests, requests));
+                changes.extend(splice("messages", &earlier.state.messages, messages));
                 $(if *$key != earlier.state.$key {
-                    changes.push((stringify!($key), json(&earlier.state.$key), json($key)));
+                    changes.push(StateChange::Value { key: stringify!($key), old: json(&earlier.state.$key), new: json($key) });
                 })+
             };
         }
         compare! {
             version, now_ms, serial, choices, grants, goal, card, plan, vibe, interview, interview_ended_at_message,
-            turns, calls, requests, submission, completion, cycles, responses, results, settled_calls,
+            turns, calls, submission, completion, cycles, responses, results, settled_calls,
             settled_requests, card_due, warnings_shown
         }
         changes
@@ -52,6 +72,19 @@ impl Session {
             None => Ok(Self::with_state(config, state)),
         }
     }
+}
+
+fn splice<T: Serialize>(key: &'static str, old: &[Arc<T>], new: &[Arc<T>]) -> Option<StateChange> {
+    let is_same = |(old, new): &(&Arc<T>, &Arc<T>)| Arc::ptr_eq(old, new);
+    let at = old.iter().zip(new).take_while(is_same).count();
+    let kept = old[at..].iter().rev().zip(new[at..].iter().rev()).take_while(is_same).count();
+    let (removed, added) = (old.len() - at - kept, &new[at..new.len() - kept]);
+    (removed + added.len() > 0).then(|| StateChange::Splice {
+        key,
+        at,
+        removed,
+        added: added.iter().map(json).collect(),
+    })
 }
 
 fn json(part: &impl Serialize) -> String {
@@ -92,7 +125,9 @@ fn contradiction(state: &State) -> Option<&'static str> {
         [state.plan.is_on_or_entering(), state.vibe, state.is_goal_active(), state.interview.is_some()];
     let is_waiting = |id: &str| state.calls.iter().any(|call| call.id == id && call.run.is_none());
     let requests = state.requests.iter().filter_map(|open| open.request.call_id.as_deref());
-    let mut awaited = requests.chain(state.completion.iter().map(|completion| completion.call_id.as_str()));
+    let mut awaited = requests
+        .chain(state.submission.iter().filter_map(|submission| submission.call_id.as_deref()))
+        .chain(state.completion.iter().map(|completion| completion.call_id.as_str()));
     if modes_on.into_iter().filter(|on| *on).count() > 1 {
         Some("two modes that exclude each other are on")
     } else if state.plan.on && state.plan.draft.is_none() {

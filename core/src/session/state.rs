@@ -1,12 +1,12 @@
 //! Everything that a session remembers. This is also the stored format, so a change here needs a migration.
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::args::Args;
 use crate::cycles::Cycles;
-use crate::digest::{Digest, Recent};
+use crate::digest::{Digest, Fingerprint, Recent};
 use crate::gate::{Footprint, Grants};
 use crate::goal::{Card, Goal};
 use crate::meter::Responses;
@@ -36,7 +36,10 @@ pub(super) struct State {
     pub interview_ended_at_message: Option<u64>,
     pub turns: Turns,
     pub calls: Vec<Call>,
-    pub requests: Vec<OpenRequest>,
+    /// These and the messages may be large, so copies of the state share them.
+    pub requests: Vec<Arc<OpenRequest>>,
+    /// Messages whose turn has not started. One that is on offer is still the first.
+    pub messages: Vec<Arc<Message>>,
     pub submission: Option<Submission>,
     pub completion: Option<Completion>,
     pub cycles: Cycles,
@@ -46,7 +49,8 @@ pub(super) struct State {
     pub settled_requests: Recent<SETTLED_REMEMBERED>,
     /// History was compacted, and the model has not been shown the card since.
     pub card_due: bool,
-    pub warnings_shown: bool,
+    /// Stands for the warnings of the config, once they have been given as notices.
+    pub warnings_shown: Fingerprint,
 }
 
 /// What the user chose by command. Where one is unset, the config decides.
@@ -77,9 +81,22 @@ pub(super) struct Turns {
     pub refused: Option<u64>,
     /// The goal pays for the turn that started last, late reports included.
     pub charged: bool,
-    /// Messages whose turn has not started. One that is on offer is still the first.
-    pub messages: VecDeque<String>,
+
     pub messages_sent: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Message {
+    pub text: String,
+    pub meant_for: Option<Setup>,
+}
+
+/// A restriction that a prompt came with. If that is called off, the prompt must not run without it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Setup {
+    Plan,
+    Interview,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,6 +107,8 @@ pub(super) struct Turn {
     pub prompt_has_card: bool,
     /// It was told to end.
     pub cut: Option<EndReason>,
+    /// It is among the goal's turns already.
+    pub counted: bool,
     pub made_progress: bool,
     /// The model chose a wait long enough to excuse a turn with no progress.
     pub waited: bool,
@@ -168,6 +187,7 @@ pub(super) struct Submission {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Completion {
     pub call_id: String,
+    pub since_ms: u64,
     pub attempted: Vec<String>,
     /// Texts for the model.
     pub failures: Vec<String>,
@@ -192,6 +212,23 @@ impl State {
         self.turns.current.as_mut().filter(|turn| turn.running)
     }
 
+    /// The running turn, unless it has been told to end.
+    pub fn live_turn(&mut self) -> Option<&mut Turn> {
+        self.running_turn().filter(|turn| turn.cut.is_none())
+    }
+
+    /// How many of the queued messages, from the first, are in an offer to the host.
+    pub fn messages_on_offer(&self) -> usize {
+        let is_offered =
+            self.turns.current.as_ref().is_some_and(|turn| !turn.running && turn.origin == Origin::User);
+        usize::from(is_offered).min(self.messages.len())
+    }
+
+    /// How many of the user's messages have been handed to the host for the model.
+    pub fn messages_heard(&self) -> u64 {
+        self.turns.messages_sent.saturating_sub((self.messages.len() - self.messages_on_offer()) as u64)
+    }
+
     pub fn is_turn_running(&self) -> bool {
         self.turns.current.as_ref().is_some_and(|turn| turn.running)
     }
@@ -211,12 +248,6 @@ impl State {
 }
 
 impl Turns {
-    /// How many of the user's messages have been handed to the host for the model.
-    pub fn messages_heard(&self) -> u64 {
-        let on_offer = self.current.as_ref().is_some_and(|turn| !turn.running && turn.origin == Origin::User);
-        self.messages_sent.saturating_sub(self.messages.len().saturating_sub(usize::from(on_offer)) as u64)
-    }
-
     pub fn is_over(&self) -> bool {
         self.refused.is_some() || self.current.as_ref().is_some_and(|turn| turn.cut.is_some())
     }

@@ -1,8 +1,9 @@
 //! Turns: at most one is on offer or running, and messages go before continuations.
 
 use super::Session;
-use super::state::Turn;
+use super::state::{Message, Purpose, Setup, Turn};
 use crate::cycles::Cycles;
+use crate::plan::Change;
 use crate::prompts::{self, Detail, Safe};
 use crate::text::trimmed;
 use crate::{Effect, EndReason, Level, Origin, Outcome, StopReason};
@@ -15,20 +16,34 @@ impl Session {
         if self.state.goal.is_some() {
             self.state.card.user_said(&text);
         }
-        self.queue_message(text);
+        self.queue_message(text, None);
     }
 
     /// Queues a turn on the user's behalf.
-    pub(super) fn queue_message(&mut self, text: String) {
+    pub(super) fn queue_message(&mut self, text: String, meant_for: Option<Setup>) {
         self.withdraw_continuation();
         if let Some(goal) = self.state.goal.as_mut() {
             goal.guards.user_spoke();
             // People edit files between messages, and no tool event shows it.
             self.state.card.checks.workspace_may_have_changed();
         }
-        let turns = &mut self.state.turns;
-        turns.messages.push_back(text);
-        turns.messages_sent = turns.messages_sent.saturating_add(1);
+        self.state.messages.push(Message { text, meant_for }.into());
+        self.state.turns.messages_sent = self.state.turns.messages_sent.saturating_add(1);
+    }
+
+    /// Takes messages out of the queue, and gives them back to the user, with `why`, unless Veyyon wrote them.
+    pub(super) fn withdraw_messages(&mut self, matches: impl Fn(&Message) -> bool, why: &str) {
+        let waiting = self.state.messages_on_offer()..;
+        for message in self.state.messages.extract_if(waiting, |message| matches(message)).collect::<Vec<_>>()
+        {
+            self.state.turns.messages_sent = self.state.turns.messages_sent.saturating_sub(1);
+            if message.meant_for != Some(Setup::Interview) {
+                self.notify(
+                    Level::Warning,
+                    &format!("This message was not sent, because {why}:\n{}", message.text),
+                );
+            }
+        }
     }
 
     /// Makes an offered continuation stale. If the goal should still run, `settle` offers a fresh one.
@@ -40,7 +55,9 @@ impl Session {
         if self.state.turns.current.is_some() {
             return;
         }
-        let origin = match self.state.turns.messages.is_empty() {
+        let origin = match self.state.messages.is_empty() {
+            // The answer decides the mode in which the message runs.
+            false if self.state.requests.iter().any(|open| open.purpose == Purpose::LeavePlan) => return,
             false => Origin::User,
             true if self.should_continue() => Origin::Goal,
             true => return,
@@ -52,6 +69,7 @@ impl Session {
             running: false,
             prompt_has_card: self.state.card_due,
             cut: None,
+            counted: false,
             made_progress: false,
             waited: false,
             calls_left: None,
@@ -76,7 +94,7 @@ impl Session {
     }
 
     pub(super) fn prompt_of(&self, turn: &Turn) -> String {
-        let message = self.state.turns.messages.front().map(String::as_str).unwrap_or_default();
+        let message = self.state.messages.first().map(|message| message.text.as_str()).unwrap_or_default();
         match (turn.origin, &self.state.goal) {
             (Origin::Goal, Some(goal)) => {
                 let detail = if turn.prompt_has_card { Detail::Full } else { Detail::Brief };
@@ -96,7 +114,7 @@ impl Session {
 
     pub(super) fn compacted(&mut self) {
         self.state.card_due = self.state.unfinished_goal().is_some();
-        if self.state.running_turn().is_some_and(|turn| turn.cut.is_none()) {
+        if self.state.live_turn().is_some() {
             self.show_card_if_due();
         }
     }
@@ -123,8 +141,8 @@ impl Session {
         (turns.refused, turns.charged) = (None, false);
         self.state.card_due &= !turn.prompt_has_card;
         let origin = turn.origin;
-        if origin == Origin::User {
-            turns.messages.pop_front();
+        if origin == Origin::User && !self.state.messages.is_empty() {
+            self.state.messages.remove(0);
         }
         match (origin, &mut self.state.goal) {
             (Origin::User, Some(goal)) => goal.guards.user_acted(),
@@ -166,7 +184,7 @@ impl Session {
 
     /// Tells the host to stop the running turn. It stays current until the host reports its end.
     pub(super) fn cut_turn(&mut self, reason: EndReason) {
-        let Some(turn) = self.state.running_turn().filter(|turn| turn.cut.is_none()) else { return };
+        let Some(turn) = self.state.live_turn() else { return };
         turn.cut = Some(reason);
         let turn = turn.id;
         self.withdraw_waiting_calls();
@@ -176,6 +194,10 @@ impl Session {
     pub(super) fn reopened(&mut self) {
         self.close_turn();
         (self.state.turns.refused, self.state.turns.charged) = (None, false);
+        if self.state.plan.pending == Some(Change::Leave) {
+            // A restart asks nothing, and loses nothing.
+            self.state.plan.pending = Some(Change::LeaveKeepingDraft);
+        }
         self.apply_pending_plan_change();
         self.withdraw_requests(|_| true);
         self.withdraw_submission(prompt!("withdrawn"));
@@ -187,10 +209,7 @@ impl Session {
             }
             return;
         }
+        self.withdraw_messages(|_| true, "the session restarted");
         self.trip_guard(StopReason::Reopened);
-        for message in std::mem::take(&mut self.state.turns.messages) {
-            self.state.turns.messages_sent = self.state.turns.messages_sent.saturating_sub(1);
-            self.notify(Level::Warning, &format!("This message was not sent before the restart:\n{message}"));
-        }
     }
 }

@@ -3,7 +3,7 @@
 use super::Session;
 use super::requests::DISMISS;
 use crate::digest::Fingerprint;
-use crate::goal::Checks;
+use crate::goal::{CheckOrigin, Checks};
 use crate::limits::{self, check_text};
 use crate::text::clipped;
 use crate::{Error, Input, RequestKind, Result, suggest};
@@ -32,7 +32,7 @@ impl Session {
             }
             Input::SetBudget { token_budget } => validate_budget(*token_budget),
             Input::AddCheck { command } => {
-                Ok(self.state.card.checks.has_room_for(std::slice::from_ref(command))?)
+                Ok(self.state.card.checks.has_room_for(std::slice::from_ref(command), CheckOrigin::User)?)
             }
             Input::AddConstraint { text } => Ok(self.state.card.has_room_for_constraint(text)?),
             Input::OpenFinding { id, text } => Ok(self.state.card.has_room_for_finding(id, text)?),
@@ -62,7 +62,7 @@ impl Session {
     }
 
     fn is_queue_full(&self) -> bool {
-        self.state.turns.messages.len() >= limits::QUEUED_MESSAGES
+        self.state.messages.len() >= limits::QUEUED_MESSAGES
     }
 
     fn validate_message(&self, text: &str) -> Result<()> {

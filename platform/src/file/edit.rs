@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
+use veyyon_core::StateChange;
 
 /// Below this, writing a value whole is no longer than describing a change to it.
 const SMALL_BYTES: usize = 120;
@@ -19,10 +20,26 @@ pub(super) enum Edit<V> {
     Set(String, V),
     /// Drop that many items from the front of the array, and append these.
     Roll(String, usize, Vec<V>),
+    /// From that index of the array, replace that many items by these.
+    Splice(String, usize, usize, Vec<V>),
+}
+
+pub(super) fn from_changes(changes: &[StateChange]) -> serde_json::Result<Vec<Edit<&RawValue>>> {
+    let mut edits = Vec::new();
+    for change in changes {
+        match change {
+            StateChange::Value { key, old, new } => between(format!("/{key}"), old, new, &mut edits)?,
+            StateChange::Splice { key, at, removed, added } => {
+                let added = added.iter().map(|item| serde_json::from_str(item)).collect::<Result<_, _>>()?;
+                edits.push(Edit::Splice(format!("/{key}"), *at, *removed, added));
+            }
+        }
+    }
+    Ok(edits)
 }
 
 /// Adds the edits that turn one compact JSON text into another, for the value at `pointer`.
-pub(super) fn between<'a>(
+fn between<'a>(
     pointer: String,
     old: &str,
     new: &'a str,
@@ -81,6 +98,13 @@ impl Edit<Value> {
                 let items = place(state, &pointer)?.as_array_mut().filter(|items| items.len() >= dropped)?;
                 items.drain(..dropped);
                 items.extend(added);
+            }
+            Self::Splice(pointer, at, removed, added) => {
+                let end = at.checked_add(removed)?;
+                place(state, &pointer)?
+                    .as_array_mut()
+                    .filter(|items| items.len() >= end)?
+                    .splice(at..end, added);
             }
         }
         Some(())

@@ -126,10 +126,8 @@ impl SessionFile {
                 (self.seq, self.bytes_since_state) = (self.seq + 1, 0);
             }
         }
-        let mut entry: Outgoing = Entry::new(Kind::Change, self.seq + 1);
-        changes
-            .iter()
-            .try_for_each(|(key, old, new)| edit::between(format!("/{key}"), old, new, &mut entry.edits))?;
+        let mut entry =
+            Outgoing { edits: edit::from_changes(&changes)?, ..Entry::new(Kind::Change, self.seq + 1) };
         let modes = modes_of(session);
         if modes != modes_of(&self.stored) {
             (entry.kind, entry.at_ms) = (Kind::Mode, Some(session.now_ms()));
