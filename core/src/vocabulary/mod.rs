@@ -6,6 +6,8 @@ mod derive;
 mod effect;
 mod error;
 mod input;
+#[cfg(feature = "python")]
+pub mod python;
 #[cfg(feature = "uniffi")]
 mod swift;
 mod usage;
