@@ -8,7 +8,9 @@ from jsonschema import Draft202012Validator
 
 schema = json.loads(Path(sys.argv[1]).read_text())
 Draft202012Validator.check_schema(schema)
-types = {name: Draft202012Validator({"$defs": schema["$defs"], **body}) for name, body in schema["$defs"].items()}
+types = {
+    name: Draft202012Validator({"$defs": schema["$defs"], **body}) for name, body in schema["$defs"].items()
+}
 RESULTS = {"view": "SessionView", "check": "Verdict", "assemble": "ContextPlan"}
 
 values = set()
