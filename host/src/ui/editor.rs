@@ -24,14 +24,16 @@ use super::text::{self, COLOR, Style, clean, hang, paint, size, width, wrap};
 use super::{UserEvent, all_commands, typed};
 
 /// A request waits for this long a pause in typing, so that a key meant for a message never answers it.
-const QUIET: Duration = Duration::from_secs(1);
+const AFTER_TYPING: Duration = Duration::from_secs(1);
+/// After Enter or an answer, it waits only long enough for a key that was pressed twice.
+const AFTER_SENDING: Duration = Duration::from_millis(300);
 const HISTORY_LINES: usize = 1000;
 
 pub struct Editor {
     shared: Shared,
     repaint: RepaintSignal,
     events: UnboundedReceiver<UserEvent>,
-    thread: Option<JoinHandle<()>>,
+    thread: JoinHandle<()>,
 }
 
 #[derive(Clone, Default)]
@@ -50,7 +52,7 @@ struct State {
     busy: bool,
     request: Option<Request>,
     widget: Option<Widget>,
-    last_typed: Option<Instant>,
+    no_request_until: Option<Instant>,
     closing: bool,
 }
 
@@ -81,7 +83,7 @@ impl Editor {
             .use_bracketed_paste(true);
         let (repaint, (sender, events), theirs) =
             (reedline.repaint_signal(), unbounded_channel(), shared.clone());
-        let thread = Some(std::thread::spawn(move || theirs.read(reedline, saved, sender)));
+        let thread = std::thread::spawn(move || theirs.read(reedline, saved, sender));
         Ok(Self { shared, repaint, events, thread })
     }
 
@@ -130,7 +132,10 @@ impl Editor {
 impl Drop for Editor {
     fn drop(&mut self) {
         self.shared.lock().closing = true;
-        self.thread.take().map(JoinHandle::join);
+        // Once the terminal is gone, crossterm's read never returns.
+        while !self.thread.is_finished() && text::is_screen() {
+            std::thread::sleep(Duration::from_millis(5));
+        }
         // The empty prompt and the status row give way to the last rows.
         text::write(&format!(
             "\r\x1b[J{}",
@@ -222,7 +227,7 @@ impl ExternalOutput for Shared {
         let mut state = self.lock();
         let changed = match &state.widget {
             Some(widget) => state.request.as_ref() != Some(&widget.request),
-            None => state.request.is_some() && state.last_typed.is_none_or(|at| at.elapsed() > QUIET),
+            None => state.request.is_some() && state.no_request_until.is_none_or(|at| at < Instant::now()),
         };
         self.wake.store(changed || state.closing, Ordering::Relaxed);
         let withdrawn = changed && state.widget.is_some();
@@ -312,11 +317,13 @@ impl EditMode for Keys {
         let (event, mut state) = (Event::from(raw), self.shared.lock());
         let host = |name: &str| ReedlineEvent::ExecuteHostCommand(name.into());
         let key = event.as_key_event().map(|key| (key.code, key.modifiers - KeyModifiers::SHIFT));
+        if let Some((code, _)) = key {
+            let sends = code == KeyCode::Enter || state.widget.is_some();
+            state.no_request_until = Some(Instant::now() + if sends { AFTER_SENDING } else { AFTER_TYPING });
+        }
         match (key, &mut state.widget) {
             (Some((KeyCode::Char('c'), KeyModifiers::CONTROL)), _) => return host("interrupt"),
             (Some((KeyCode::BackTab, _)), None) => return host("plan"),
-            (Some((KeyCode::Enter, KeyModifiers::NONE)), None) => state.last_typed = None,
-            (Some(_), None) => state.last_typed = Some(Instant::now()),
             (Some((KeyCode::Esc, _)), Some(widget)) if widget.typing => {
                 widget.typing = false;
                 return ReedlineEvent::Edit(vec![EditCommand::Clear]);

@@ -118,21 +118,30 @@ impl Rig {
         }
     }
 
-    pub fn terminal(&self, args: &[&str], cols: u16) -> Terminal {
+    pub fn start_in_terminal(
+        &self,
+        args: &[&str],
+        cols: u16,
+    ) -> (Box<dyn Child + Send + Sync>, Box<dyn MasterPty + Send>) {
         let pty = native_pty_system().openpty(PtySize { rows: 24, cols, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(BINARY);
         command.args(args);
         command.cwd(self.path(""));
         command.env_clear();
         self.env.iter().for_each(|(name, value)| command.env(name, value));
+        (pty.slave.spawn_command(command).unwrap(), pty.master)
+    }
+
+    pub fn terminal(&self, args: &[&str], cols: u16) -> Terminal {
+        let (child, master) = self.start_in_terminal(args, cols);
         let terminal = Terminal {
-            child: pty.slave.spawn_command(command).unwrap(),
-            keyboard: Arc::new(Mutex::new(pty.master.take_writer().unwrap())),
+            child,
+            keyboard: Arc::new(Mutex::new(master.take_writer().unwrap())),
             seen: Arc::new(Mutex::new((
                 vt100::Parser::new(24.try_into().unwrap(), cols.try_into().unwrap(), 0),
                 Vec::new(),
             ))),
-            master: pty.master,
+            master,
         };
         let (keyboard, seen) = (terminal.keyboard.clone(), terminal.seen.clone());
         let bytes = std::io::BufReader::new(terminal.master.try_clone_reader().unwrap()).bytes();

@@ -1,5 +1,6 @@
 //! Through a pseudo-terminal, as a person would use it.
 
+use std::io::{BufRead, BufReader};
 use std::time::Duration;
 
 use serde_json::json;
@@ -276,4 +277,22 @@ fn control_characters_and_unwanted_colour_never_reach_the_terminal() {
             sequence.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';').starts_with('m');
         assert!(!is_style || sequence.starts_with("0m"), "{sequence:?}");
     }
+}
+
+#[test]
+fn closing_the_window_ends_the_process() {
+    let rig = Rig::new(Vec::new());
+    let (mut child, window) = rig.start_in_terminal(&[], 80);
+    let mut output = BufReader::new(window.try_clone_reader().unwrap());
+    // The editor has asked where the cursor is, and is reading the terminal for the answer.
+    let mut seen = Vec::new();
+    while !seen.ends_with(b"\x1b[6n") {
+        assert!(output.read_until(b'n', &mut seen).unwrap() > 0);
+    }
+    drop((output, window));
+    let ended = eventually(|| child.try_wait().unwrap().is_some());
+    if !ended {
+        child.kill().unwrap();
+    }
+    assert!(ended);
 }
