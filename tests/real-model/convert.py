@@ -41,9 +41,7 @@ def convert(folder: Path, output: Path) -> None:
     }
     ids = tokenizer["model"]["vocab"]
     tokens = sorted(ids, key=ids.get)
-    control = {
-        token["content"] for token in tokenizer["added_tokens"] if token["special"]
-    }
+    control = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
     merges = tokenizer["model"]["merges"]
     metadata = {
         "block_count": config["num_hidden_layers"],
@@ -59,12 +57,9 @@ def convert(folder: Path, output: Path) -> None:
         "tokenizer_pre": "smollm",
         "token_list": tokens,
         "token_types": [
-            gguf.TokenType.CONTROL if token in control else gguf.TokenType.NORMAL
-            for token in tokens
+            gguf.TokenType.CONTROL if token in control else gguf.TokenType.NORMAL for token in tokens
         ],
-        "token_merges": [
-            pair if isinstance(pair, str) else " ".join(pair) for pair in merges
-        ],
+        "token_merges": [pair if isinstance(pair, str) else " ".join(pair) for pair in merges],
         "bos_token_id": config["bos_token_id"],
         "eos_token_id": config["eos_token_id"],
         "add_bos_token": False,
@@ -78,12 +73,8 @@ def convert(folder: Path, output: Path) -> None:
     for name, weights in tensors(folder / "model.safetensors"):
         count = heads.get(name.split(".")[-2])
         kind = types.Q8_0 if weights.ndim > 1 else types.F32
-        packed = gguf.quants.quantize(
-            interleave(weights, count) if count else weights, kind
-        )
-        writer.add_tensor(
-            names.get_name(name, try_suffixes=[".weight"]), packed, raw_dtype=kind
-        )
+        packed = gguf.quants.quantize(interleave(weights, count) if count else weights, kind)
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), packed, raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -14,7 +14,7 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-TYPED = "/goal budget 3000\n/goal set Use the write tool to create hello.txt with the content hello\n"
+TYPED = "/goal budget 3000\n/goal set Call the read function with path notes.txt\n"
 # Complete, budget, no progress, loop and turn limit; or paused or dropped by the model.
 ENDED_BY_ITSELF = {0, 3, 4, 5, 6, 8, 9}
 
@@ -31,9 +31,7 @@ class Relay(BaseHTTPRequestHandler):
         self.send_header("Content-Type", response.headers["Content-Type"])
         self.end_headers()
         for line in response:
-            if line.startswith(b"data: {") and (
-                usage := json.loads(line[6:]).get("usage")
-            ):
+            if line.startswith(b"data: {") and (usage := json.loads(line[6:]).get("usage")):
                 cached = usage.get("prompt_tokens_details", {}).get("cached_tokens", 0)
                 charges.append(usage["total_tokens"] - cached)
             self.wfile.write(line)
@@ -48,6 +46,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as home,
         tempfile.TemporaryDirectory() as workspace,
     ):
+        Path(workspace, "notes.txt").write_text("The meeting is on Friday.\n")
         run = subprocess.run(
             [Path(sys.argv[1]).resolve(), *flags],
             input=TYPED,
@@ -58,16 +57,11 @@ def main() -> None:
             timeout=1200,
             check=False,
         )
-        made = sorted(path.name for path in Path(workspace).iterdir())
     print(run.stdout)
     calls = re.findall(r"^● (?:read|write|bash) ", run.stdout, re.MULTILINE)
     meter = int(re.findall(r"^Goal .* Tokens: (\d+)\.", run.stdout, re.MULTILINE)[-1])
-    print(
-        f"exit code {run.returncode}; {len(calls)} calls through the gate; files made: {made}"
-    )
-    print(
-        f"meter {meter}; the server's {len(charges)} reports add up to {sum(charges)}"
-    )
+    print(f"exit code {run.returncode}; {len(calls)} calls through the gate")
+    print(f"meter {meter}; the server's {len(charges)} reports add up to {sum(charges)}")
     assert calls, "the model called none of the host's tools"
     assert meter == sum(charges) > 0, "the meter differs from the server's reports"
     assert run.returncode in ENDED_BY_ITSELF, "the run ended in an error"

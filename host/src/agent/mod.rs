@@ -186,7 +186,8 @@ impl Agent {
             Effect::EndTurn { turn, .. } if self.turn.as_ref().is_some_and(|it| it.id == turn) => {
                 self.end_turn(Outcome::Done, None)?;
             }
-            Effect::RunTool { call_id, sandbox, repeat: false } => {
+            // This host never replays a call, so a `repeat` is the model asking again after a restart.
+            Effect::RunTool { call_id, sandbox, .. } => {
                 if let Some(call) = self.conversation.next_call().filter(|call| call.id == call_id) {
                     self.start(call_id, self.tools.clone().run(call.clone(), sandbox));
                 }
@@ -212,7 +213,7 @@ impl Agent {
                 }
             },
             // Requests and the wake time are taken from the view, which also shows when they are withdrawn.
-            Effect::Ask { .. } | Effect::WakeAt { .. } | Effect::EndTurn { .. } | Effect::RunTool { .. } => {}
+            Effect::Ask { .. } | Effect::WakeAt { .. } | Effect::EndTurn { .. } => {}
         }
         Ok(())
     }

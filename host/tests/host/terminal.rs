@@ -212,7 +212,8 @@ fn a_429_waits_for_retry_after() {
 #[test]
 fn a_killed_session_resumes_with_its_conversation() {
     let sleep = format!("sleep 600.03{}", std::process::id());
-    let rig = Rig::new(vec![say("The word is plum."), bash(&sleep), complete(), say("All done.")]);
+    let wait = bash(&format!("cat again || {sleep}"));
+    let rig = Rig::new(vec![say("The word is plum."), wait.clone(), wait, complete(), say("All done.")]);
     let terminal = rig.terminal(&[], 80);
     terminal.enter("Pick a word");
     terminal.expect("plum.");
@@ -227,11 +228,13 @@ fn a_killed_session_resumes_with_its_conversation() {
     let terminal = rig.terminal(&["--resume"], 80);
     has(&terminal.status("paused"), "The word is plum.");
     assert_eq!(rig.mock.received().len(), 2);
+    rig.write("again", "at once");
     terminal.enter("/goal resume");
     terminal.expect("All done.");
+    assert_eq!(rig.mock.heard(3), "at once", "the call that the kill cut off can be made again");
     let sent = rig.mock.received()[2].body.to_string();
     ["Pick a word", "plum", &sleep, "Wait around"].into_iter().for_each(|part| has(&sent, part));
-    assert_eq!(rig.path("").read_dir().unwrap().count(), 1, "nothing is saved in the workspace");
+    assert_eq!(rig.path("").read_dir().unwrap().count(), 2, "nothing is saved in the workspace");
 }
 
 #[test]
