@@ -12,7 +12,7 @@
     "\"write\":\"write\"},\"goal\":{\"max_turns\":null}}"
 #define COMMAND "git log --oneline -20 | head -5"
 
-enum { BATCHES = 101, BATCH_NS = 2000000 };
+enum { BATCHES = 101, BATCH_NS = 300000 };  // Short, so that most batches run without a break.
 static veyyon_config *config;
 static veyyon_session *session;
 static veyyon_text out, snapshot;

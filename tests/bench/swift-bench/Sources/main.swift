@@ -6,7 +6,7 @@ func report(_ name: String, _ work: () throws -> Void) throws {
     func each(of times: Int) throws -> Double {
         try ContinuousClock().measure { for _ in 0..<times { try work() } } / .nanoseconds(times)
     }
-    let times = 1 + Int(2e6 / (try each(of: 10)))
+    let times = 1 + Int(3e5 / (try each(of: 10)))
     print("\(name)\t\(Int(try (0..<101).map { _ in try each(of: times) }.sorted()[50]))")
 }
 
