@@ -89,7 +89,10 @@ fn extremes(gate: &Session) {
         ("cat ", "a/../"),
     ] {
         let sized = |bytes: usize| format!("{start}{}", unit.repeat(bytes / unit.len()));
-        let (short, long) = (time(&sized(12_000)), time(&sized(120_000)));
+        // Ten short runs take as long as one long run, so a busy machine disturbs both alike.
+        let short = sized(12_000);
+        let short = best(5, || (0..10).for_each(|_| _ = black_box(gate.check_command(&short)))) / 10.0;
+        let long = time(&sized(120_000));
         println!("  {:.1} times ({:.1} ms) for {unit:?}", long / short, long / 1e6);
     }
     println!("past the limits:");
@@ -110,6 +113,7 @@ fn extremes(gate: &Session) {
         let nested = |depth: usize| time(&format!("{}ls{}", open.repeat(depth), close.repeat(depth)));
         let worst =
             [33, 100, 1000, 120_000 / (open.len() + close.len())].map(nested).into_iter().fold(0.0, f64::max);
-        println!("  {:.2} ms at worst for nested {open:?}", worst / 1e6);
+        let at_limit = gate.check_command(&format!("{}ls{}", open.repeat(32), close.repeat(32))).decision;
+        println!("  {:.2} ms at worst for nested {open:?} (32 deep: {at_limit})", worst / 1e6);
     }
 }

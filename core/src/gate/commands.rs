@@ -11,8 +11,8 @@ use crate::paths::{components, glob};
 use crate::shell::{Access, Analysis, Arg, Cwd, Input, MAX_COMMAND_BYTES, Touch, UNKNOWNS, analyse};
 use crate::{SandboxMode, Tool};
 
-/// Most commands' trees fit in this.
-const ARENA_BYTES: usize = 4000;
+/// A command's tree mostly fits in this many times its length, and then takes one allocation.
+const ARENA_FACTOR: usize = 32;
 const POSIX_SHELLS: [&str; 4] = ["bash", "sh", "zsh", "dash"];
 
 /// Veyyon's spelling, Claude Code's, and Codex's two. Anything but a clear no counts.
@@ -103,7 +103,7 @@ impl<'a> Hearing<'a> {
         } else if let Some(rule) = compiled.ask.commands.matching_text(text) {
             self.ask_by(rule, || quoted(text), || Grant::WholeCall);
         }
-        let arena = Bump::with_capacity(ARENA_BYTES);
+        let arena = Bump::with_capacity(ARENA_FACTOR * text.len().clamp(24, MAX_COMMAND_BYTES));
         let analysis = analyse(&arena, &compiled.paths, &compiled.table, cwd, input);
         let exactly_allowed = self.hear_runs(&analysis.runs);
         for touch in &analysis.touches {

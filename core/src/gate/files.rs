@@ -106,7 +106,7 @@ impl<'a> Hearing<'a> {
         let compiled = self.compiled;
         let paths = &compiled.paths;
         let shown = paths.in_workspace(place.named).map_or_else(|| paths.native(place.named), Into::into);
-        let shown = if shown.is_empty() { "." } else { shown.trim_start_matches(NOWHERE) };
+        let shown = if shown.is_empty() { "." } else { shown.strip_prefix(NOWHERE).unwrap_or(&shown) };
         let verb = if access.writes() { "writing" } else { "reading" };
         let part = || match place.real.first() {
             Some(real) if paths.in_workspace(real) != Some(shown) => {
@@ -206,7 +206,7 @@ impl<'a> Hearing<'a> {
         let find = |set: &'a PathSet<PathRule>, takes_blanket: bool| {
             set.iter().next()?;
             let found = self.find(place, |key| {
-                let inside = || set.find_inside(key.whole).filter(|_| access == Access::WriteTree);
+                let inside = || (access == Access::WriteTree).then(|| set.find_inside(key.whole)).flatten();
                 match key.has_wildcards || takes_blanket {
                     true => key.find_in(set),
                     false => set.find(key.whole, key.tail, |rule| !rule.is_blanket),
@@ -256,7 +256,14 @@ impl<'a> Hearing<'a> {
     /// It must really be there: a link in the plan file's place is no way to write elsewhere.
     fn is_plan_file(&self, place: &Place<'_>) -> bool {
         let paths = &self.compiled.paths;
-        let plan = self.situation.plan_file.filter(|_| place.is_certain && !place.has_wildcards);
+        let ends_alike = |plan: &&str| {
+            let ending = &plan.as_bytes()[plan.len().saturating_sub(3)..];
+            place
+                .destinations()
+                .all(|path| path.as_bytes()[path.len().saturating_sub(3)..].eq_ignore_ascii_case(ending))
+        };
+        let plan =
+            self.situation.plan_file.filter(ends_alike).filter(|_| place.is_certain && !place.has_wildcards);
         let plan = plan.and_then(|plan| paths.undiverted(&paths.normal(&paths.workspace, plan)));
         plan.is_some_and(|plan| place.destinations().all(|path| paths.key(path) == paths.key(&plan)))
     }

@@ -11,7 +11,7 @@ const PROTECTED_IN_HOME: &str =
     ".bashrc .bash_profile .profile .zshrc .zshenv .zprofile .gitconfig .config/git .config/veyyon";
 
 /// Secrets at any depth, in a project or in anyone's home.
-const SECRET: &str = ".env .env.* .envrc *.env *.pem *.key *.p12 *.pfx *.keystore *.jks *.tfstate id_rsa id_dsa \
+const SECRET: &str = ".env .env.* .envrc *.env *.pem ?*.key *.p12 *.pfx *.keystore *.jks *.tfstate id_rsa id_dsa \
                       id_ecdsa id_ed25519";
 /// Secrets at any depth, which a sandbox finds in the home folder.
 const SECRET_IN_HOME: &str = ".ssh .gnupg .aws .azure .kube .oci .netrc .npmrc .pypirc .pgpass .git-credentials \
@@ -25,8 +25,16 @@ const SECRET_IN_SYSTEM: [(&str, &str); 5] = [
     ("/run/secrets", ""),
     ("/var/run/secrets", ""),
 ];
-/// How the samples of a `.env` file, which projects publish, are named.
-const SAMPLES: [&str; 5] = [".env.example", ".env.sample", ".env.template", ".env.dist", ".env.defaults"];
+/// The samples of a `.env` file that projects publish, and what JavaScript calls the environment.
+const SAMPLES: [&str; 7] = [
+    "process.env",
+    "import.meta.env",
+    ".env.example",
+    ".env.sample",
+    ".env.template",
+    ".env.dist",
+    ".env.defaults",
+];
 
 /// Absolute paths for a host's sandbox. They need not exist. Names that count at any depth are found with
 /// `is_secret` and `is_protected`.
@@ -94,7 +102,7 @@ impl Guarded {
             guarded.protected.insert(floating(name), ());
         }
         for name in SECRET.split(' ').chain(SECRET_IN_HOME.split(' ')) {
-            guarded.secrets.insert(floating(name), name == ".env.*");
+            guarded.secrets.insert(floating(name), matches!(name, ".env.*" | "*.env"));
         }
         for (base, rest) in SECRET_IN_SYSTEM {
             guarded.secrets.insert(PathPattern { base: Some(base.into()), rest: rest.into() }, false);

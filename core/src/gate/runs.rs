@@ -13,12 +13,11 @@ impl<'a> Hearing<'a> {
     pub fn hear_runs(&mut self, runs: &[Run<'_>]) -> Vec<usize> {
         let allow = &self.compiled.allow.commands;
         let (mut matches, mut exactly_allowed) = (Vec::<Option<Match<'a>>>::new(), Vec::new());
-        let needs_rules = |run: &Run<'_>| run.effect > ProgramEffect::Reads || run.reveals_secrets;
-        let uses_rules = !allow.is_empty() && runs.iter().any(needs_rules);
+
         for (index, run) in runs.iter().enumerate() {
-            self.hear_restrictions(&runs[index..]);
+            let is_restricted = self.hear_restrictions(&runs[index..]);
             let mut found = None;
-            if uses_rules {
+            if !allow.is_empty() {
                 let continued = matches.last().copied().flatten().filter(|last| last.more_runs > 0);
                 let vouched = run.parent.and_then(|(parent, words)| {
                     let is_vouched =
@@ -51,8 +50,18 @@ impl<'a> Hearing<'a> {
                     }
                 }
             }
-            if run.effect > ProgramEffect::Reads {
-                self.footprint.may_change = true;
+            // In plan mode the paths decide, so that `tee` may write the plan.
+            let is_planning = self.read_only_mode().is_some();
+            if run.effect == ProgramEffect::Reads || (is_planning && run.only_writes_paths) {
+                continue;
+            }
+            self.footprint.may_change = true;
+            // One question is enough: for an ask rule, or for `uv run` together with what it runs.
+            let is_carried =
+                matches!(run.parent, Some((_, 0))) && run.effect < ProgramEffect::Destroys && !run.holds_text;
+            if is_restricted && !is_planning {
+                self.needs(SandboxMode::WorkspaceWrite);
+            } else if is_planning || !is_carried {
                 self.hear_effect(run, found.map(|it| it.rule).or(self.tool_allowed));
             }
         }
@@ -72,11 +81,11 @@ impl<'a> Hearing<'a> {
         !self.compiled.deny.commands.is_empty() || !self.compiled.ask.commands.is_empty()
     }
 
-    /// The deny and ask rules, for the first of `runs`.
-    fn hear_restrictions(&mut self, runs: &[Run<'_>]) {
+    /// Applies the deny and ask rules to the first of `runs`, and says whether they had a part in it.
+    fn hear_restrictions(&mut self, runs: &[Run<'_>]) -> bool {
         let (compiled, run) = (self.compiled, &runs[0]);
         if !self.has_restrictions() {
-            return;
+            return false;
         }
         let (deny, ask) = (&compiled.deny.commands, &compiled.ask.commands);
         if let Some(rule) = deny.restricting(runs) {
@@ -94,7 +103,10 @@ impl<'a> Hearing<'a> {
                 || format!("{} may turn out to match the rule `{rule}`", shown(run)),
                 || Grant::WholeCall,
             );
+        } else {
+            return false;
         }
+        true
     }
 
     /// A run that is not shown to be read-only.

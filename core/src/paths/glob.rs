@@ -11,6 +11,11 @@ pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     if pattern == name {
         return true;
     }
+    // Most patterns fail at their last letter, which saves trying every place for a star.
+    if pattern.bytes().last().is_some_and(|last| !b"*?]".contains(&last) && name.bytes().last() != Some(last))
+    {
+        return false;
+    }
     let (mut pattern, mut name) = (pattern, name);
     let mut retry = None;
     loop {

@@ -95,8 +95,14 @@ impl Paths {
         let path = self.with_slashes(path);
         let mut normal = String::with_capacity(base.len() + path.len() + 1);
         normal.push_str(self.start(base, &path));
-        for name in components(&path) {
-            self.step(&mut normal, name);
+        // Most paths are tidy already.
+        let is_untidy = |pair: &[u8]| pair[0] == b'/' && matches!(pair[1], b'/' | b'.');
+        let has_untidy_pair = path.as_bytes().windows(2).fold(false, |found, pair| found | is_untidy(pair));
+        if self.windows || path.is_empty() || path.starts_with('.') || path.ends_with('/') || has_untidy_pair
+        {
+            components(&path).for_each(|name| self.step(&mut normal, name));
+        } else {
+            normal.extend([if path.starts_with('/') { "" } else { "/" }, &path]);
         }
         or_root(normal)
     }
@@ -180,10 +186,12 @@ impl Paths {
 
     /// The part of a normal path below the workspace, if it is inside.
     pub fn in_workspace<'a>(&self, normal: &'a str) -> Option<&'a str> {
-        [&self.workspace, &self.real_workspace].into_iter().find_map(|root| {
+        let real = Some(&self.real_workspace).filter(|_| self.links.is_some());
+        [&self.workspace].into_iter().chain(real).find_map(|root| {
             let head = normal.get(..root.len())?;
             let same = head == root || (self.ignores_case && self.key(head) == self.key(root));
-            below(head, normal).filter(|_| same)
+            let rest = normal.get(root.len()..).filter(|_| same)?;
+            if rest.is_empty() || root.len() == 1 { Some(rest) } else { rest.strip_prefix('/') }
         })
     }
 
@@ -200,6 +208,7 @@ impl Paths {
         if !self.windows {
             return path.into();
         }
+        let is_posix = path.starts_with('/');
         let path = path.replace('\\', "/");
         let path = path
             .strip_prefix("//?/")
@@ -209,7 +218,7 @@ impl Paths {
             [b'/', b'/', ..] => format!("/UNC{}", &path[1..]),
             [drive, b':', ..] if drive.is_ascii_alphabetic() => format!("/{}/{}", &path[..2], &path[2..]),
             // Git Bash's spelling of a drive.
-            [b'/', drive, b'/', ..] if drive.is_ascii_alphabetic() => {
+            [b'/', drive, b'/', ..] if is_posix && drive.is_ascii_alphabetic() => {
                 format!("{}:{}", &path[..2], &path[2..])
             }
             _ => path.to_owned(),

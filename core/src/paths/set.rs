@@ -81,20 +81,30 @@ impl<T> PathSet<T> {
 
     /// As `find`, for a key that holds the shell's wildcards: a pattern that it may expand to.
     pub fn find_overlap(&self, key: &str, tail: &str) -> Option<&T> {
-        let overlap = |pattern: &str, name: &str| {
-            glob::matches(pattern, name) || glob::shell_matches(name, pattern.trim_end_matches('*'))
-        };
-        // Any file may hide behind a bare `*`, so that alone points to no floating name.
-        let points_to = |pattern: &str, name: &str| {
-            overlap(pattern, name) && (!matches!(name, "*" | "**") || pattern == "*")
-        };
+        // Any file may hide behind `*` or `*.*`, so those point to no floating name. The disk tells, if there is one.
+        let is_vague = |name: &str| name.starts_with('*') && name.bytes().all(|byte| b"*.?".contains(&byte));
+        if let Some(value) = self.find(key, tail, |_| true) {
+            return Some(value);
+        }
+        // Where a pattern of one name could start: at the others, the index has looked already.
+        let sharp: Vec<&str> =
+            components(tail).filter(|name| glob::has_wildcard(name) && !is_vague(name)).collect();
+        let fixed = &key[..key.find(WILDCARDS).unwrap_or(key.len())];
         let found = self.patterns.iter().find(|(pattern, _)| match &pattern.base {
-            Some(base) => leads(components(base).chain(components(&pattern.rest)), components(key), overlap),
+            Some(base) => {
+                (base.starts_with(fixed) || fixed.starts_with(base.as_str()))
+                    && leads(components(base).chain(components(&pattern.rest)), components(key), overlap)
+            }
             None => {
-                let (first, rest) = pattern.rest.split_once('/').unwrap_or((&pattern.rest, ""));
+                let mut parts = components(&pattern.rest);
+                let first = parts.next().unwrap_or_default();
+                if first.len() == pattern.rest.len() {
+                    return sharp.iter().any(|name| overlap(first, name));
+                }
                 let mut names = components(tail);
-                std::iter::from_fn(|| Some((names.next()?, names.clone())))
-                    .any(|(name, after)| points_to(first, name) && leads(components(rest), after, overlap))
+                std::iter::from_fn(|| Some((names.next()?, names.clone()))).any(|(name, after)| {
+                    !is_vague(name) && overlap(first, name) && leads(parts.clone(), after, overlap)
+                })
             }
         });
         found.map(|(_, value)| value)
@@ -108,6 +118,18 @@ impl<T> PathSet<T> {
         });
         found.map(|(_, value)| value)
     }
+}
+
+/// Whether a name with the shell's wildcards may expand to one that the pattern matches.
+fn overlap(pattern: &str, name: &str) -> bool {
+    let ending = pattern.trim_start_matches(['?', '*']);
+    let has_extension = || {
+        let extension = name.bytes().rposition(|byte| byte == b'.').map(|dot| &name[dot..]);
+        extension.is_some_and(|extension| extension != ".*" && glob::matches(extension, ending))
+    };
+    glob::matches(pattern, name)
+        || glob::shell_matches(name, pattern.trim_end_matches('*'))
+        || (ending.len() < pattern.len() && has_extension())
 }
 
 /// Whether the pattern's parts match the first names of a path.

@@ -58,7 +58,8 @@ pub(super) fn effects(program: &str) -> Option<ScriptEffects<'_>> {
             "getline" => {
                 next = Slash::Either;
                 // Gawk opens a connection for a name that starts with `/inet`, so the name must be plain to see.
-                let statement = &after[..after.find([';', '\n', '}']).unwrap_or(after.len())];
+                let near = &after[..after.floor_char_boundary(256)];
+                let statement = near.split([';', '\n', '}']).next().filter(|it| it.len() < 250)?;
                 if let Some((_, source)) = statement.split_once('<') {
                     effects.files.push((
                         Some(file_name(source).filter(|name| !name.starts_with("/inet"))?),

@@ -92,9 +92,14 @@ impl<'a> Fields<'a, '_> {
             if !piece.is_empty() {
                 self.current.is_expanded = true;
                 self.current.is_glob |= has_wildcard(piece);
-                self.current.splits |= piece.contains(['\0', '\u{1}']);
+                self.current.splits |= piece.contains(UNKNOWNS);
                 self.push(piece);
             }
+        }
+        // The name of a file that a loop found may have spaces in it.
+        if value.is_glob {
+            self.current.splits = true;
+            self.push(WILD);
         }
     }
 
@@ -192,8 +197,8 @@ impl<'a> Walker<'a> {
                         text = rest;
                     }
                     // A bracket alone is the `test` program.
-                    fields.current.is_glob |= !is_value && text != "[" && has_wildcard(text);
-                    fields.current.is_glob |= !is_value && text.contains(']') && fields.text.contains('[');
+                    fields.current.is_glob |=
+                        !is_value && (text != "[" || parts.len() > 1) && has_wildcard(text);
                     self.spend(text.len());
                     fields.push(text);
                     continue;
@@ -205,7 +210,10 @@ impl<'a> Walker<'a> {
                     (Arg::literal("/dev/fd/63"), true)
                 }
                 Part::Arithmetic(text) => {
+                    // In a redirect, what it assigns may be lost with the program's process.
+                    let before = self.state;
                     self.arithmetic(text);
+                    self.state = before.or(Some(self.state), self.arena);
                     (Arg::unknown(NUMBER), true)
                 }
                 Part::Unknown => (Arg::unknown(WILD), true),
@@ -219,7 +227,7 @@ impl<'a> Walker<'a> {
 
     fn variable(&mut self, name: &'a str) -> Arg<'a> {
         match (self.state.get(name), name, self.state.cwd, &self.paths.home) {
-            (Some(value), ..) => value,
+            (Some(value), ..) if !variables::is_set_by_shell(name) => value,
             (_, "HOME", _, Some(home)) => Arg::literal(home),
             (_, "PWD", [only], _) => Arg::literal(only),
             (_, "HOME" | "PWD", ..) => Arg::unknown(TAME),

@@ -2,7 +2,7 @@
 
 use bumpalo::collections::Vec;
 
-use super::expand::{Arg, TAME, WILD, is_assignment};
+use super::expand::{Arg, WILD};
 use super::roles::Role;
 use super::table::{Entry, Traits};
 use super::walk::Walker;
@@ -47,6 +47,7 @@ pub(super) struct Call<'a> {
     pub traits: Traits,
     /// What its options and operands add to the entry's effect.
     pub effect: ProgramEffect,
+    pub writes_paths: bool,
     pub doubt: &'a str,
     /// An option was not understood, so the operands may be other than they seem.
     pub is_misread: bool,
@@ -84,6 +85,7 @@ impl<'a> Walker<'a> {
             Some(at) => (Some(&program.text[..at]), &program.text[at + 1..]),
             None => (None, program.text),
         };
+        let launch = Launch { is_in_shell: launch.is_in_shell && folder.is_none(), ..launch };
         let is_trusted =
             program.exact().is_some() && folder.is_none_or(|folder| SYSTEM_FOLDERS.contains(&folder));
         let entry = self.table.get("", [program.text].into_iter()).filter(|_| program.exact().is_some());
@@ -99,6 +101,7 @@ impl<'a> Walker<'a> {
             entry: entry.unwrap_or(Entry::unlisted(ProgramEffect::Unknown)),
             traits: entry.map(|entry| entry.traits).unwrap_or_default(),
             effect: ProgramEffect::Reads,
+            writes_paths: false,
             doubt: "",
             is_misread: false,
             placeholder: None,
@@ -117,18 +120,30 @@ impl<'a> Walker<'a> {
         self.analysis.runs.push(Run { words, parent: launch.parent, ..self.doubtful(self.source, "") });
 
         let cwd = self.state.cwd;
-        let mut bare = Vec::with_capacity_in(words.len(), self.arena);
+        let mut bare = Vec::with_capacity_in(3, self.arena);
         bare.push(program.with(bare_name));
         let rest = self.descend(&mut call, arguments, &mut bare);
-        let is_bare_faithful = call.effect == ProgramEffect::Reads && (is_genuine || is_local);
+        let is_bare_faithful =
+            call.effect == ProgramEffect::Reads && !call.traits.has(Traits::HIDDEN) && is_genuine;
         let known_words = if entry.is_some() { bare.len() } else { 0 };
-        bare.extend_from_slice(rest);
+        let bare_words = if bare.len() + rest.len() == words.len() && bare_name == program.text {
+            words
+        } else {
+            bare.extend_from_slice(rest);
+            bare.into_bump_slice()
+        };
         let asks_for_help = matches!(rest, [only] if matches!(only.text, "--help" | "--version"))
             && call
                 .entry
                 .long(&rest[0].text[2..])
                 .is_none_or(|(spec, _)| spec.effect == ProgramEffect::Reads);
-        if asks_for_help && entry.is_some() && call.effect == ProgramEffect::Reads {
+        // A small tool may take `--help` for a file, and a subcommand may pass `--version` on.
+        let answers = || match known_words {
+            0 => false,
+            1 => call.entry.effect < ProgramEffect::Changes || call.entry.subcommands.is_some(),
+            _ => rest[0].text == "--help",
+        };
+        if asks_for_help && answers() && call.effect == ProgramEffect::Reads {
             (call.entry.effect, call.traits) = (ProgramEffect::Reads, Traits::default());
         } else {
             self.read_arguments(&mut call, rest);
@@ -137,7 +152,7 @@ impl<'a> Walker<'a> {
 
         let is_risky = launch.assignments.iter().any(|assignment| {
             let (name, value) = assignment.text.split_once('=').unwrap_or_default();
-            !variables::is_harmless_to_export(name, value)
+            !variables::is_harmless_to_export(name, value) && (name, program.text) != ("IFS", "read")
         });
         if is_risky {
             call.doubt("sets a variable that could change what runs");
@@ -148,11 +163,16 @@ impl<'a> Walker<'a> {
         let usual = if call.traits.has(Traits::DRY) { ProgramEffect::Reads } else { call.entry.effect };
         let run = &mut self.analysis.runs[call.index];
         *run = Run {
-            bare_words: bare.into_bump_slice(),
+            bare_words,
             known_words,
             is_bare_faithful,
             risky_assignments: if is_risky { launch.assignments } else { &[] },
-            effect: usual.max(call.effect),
+            effect: usual.max(call.effect).max(if call.writes_paths {
+                ProgramEffect::Changes
+            } else {
+                usual
+            }),
+            only_writes_paths: call.writes_paths && usual.max(call.effect) == ProgramEffect::Reads,
             doubt: if call.doubt.is_empty() { "runs code or reaches a host" } else { call.doubt },
             hides_program: call.traits.has(Traits::HIDDEN),
             reveals_secrets: call.traits.has(Traits::SECRET),
@@ -206,11 +226,16 @@ impl<'a> Walker<'a> {
         if call.traits.has(Traits::FIND) {
             return self.find(call, words);
         } else if call.traits.has(Traits::TEST) {
-            return test(call, words);
+            if could_test_subscript(words)
+                || words.iter().any(|word| self.may_hide_option(call, *word, false))
+            {
+                call.doubt_expansion();
+            }
+            return;
         } else if call.traits.has(Traits::BUNDLED) {
             words = self.unbundle(call, words);
         }
-        let mut collected = Vec::with_capacity_in(words.len(), self.arena);
+        let mut collected = Vec::with_capacity_in(words.len().min(8), self.arena);
         let rest = self.read_options(call, words, call.traits.has(Traits::STOP), &mut collected);
         let operands = if collected.is_empty() { rest } else { collected.into_bump_slice() };
         if call.traits.has(Traits::SHELL) {
@@ -237,7 +262,10 @@ impl<'a> Walker<'a> {
                 }
             }
         }
-        if operands.len() + skipped < entry.roles().len() && entry.roles().last() == Some(&Role::Tree) {
+        let last_role = entry.roles().last().copied();
+        let searches =
+            last_role == Some(Role::Tree) || (last_role == Some(Role::Read) && call.traits.has(Traits::TREE));
+        if searches && operands.len() + skipped < entry.roles().len() {
             self.apply_role(call, Role::Tree, Arg::literal("."));
         }
         if call.traits.has(Traits::DUMPS)
@@ -252,27 +280,8 @@ impl<'a> Walker<'a> {
         if call.has_fields && !call.has_method && !call.is_query {
             call.raise(ProgramEffect::Changes);
         }
-        // An operand may be echoed, and so may an option that the program does not know.
-        let is_plain = |word: &Arg<'_>| {
-            word.exact().is_some_and(|text| !text.contains([' ', '\t', '\n', '*', '?', '[']))
-        };
-        if call.traits.has(Traits::PWD) {
-            self.output = Output::Directory;
-        } else if call.traits.has(Traits::TAME)
-            && words.iter().all(is_plain)
-            && words.iter().all(|word| word.text != "--")
-        {
-            self.output = if operands.iter().any(|it| it.text.contains("/-")) {
-                Output::Anything
-            } else {
-                Output::Tame
-            };
-        } else if call.traits.has(Traits::COUNTS)
-            && operands.is_empty()
-            && words.len() <= 1
-            && !words.iter().any(|it| it.text.starts_with("--"))
-        {
-            self.output = Output::Number;
+        if !runs_command {
+            self.output = output_of(call, words, operands);
         }
     }
 
@@ -290,136 +299,30 @@ impl<'a> Walker<'a> {
             self.if_jumped = Some(self.state.or(self.if_jumped, self.arena));
         }
     }
+}
 
-    /// Follows a wrapper into the command that it runs, and says whether there is one.
-    fn wrap(&mut self, call: &mut Call<'a>, role: Role<'a>, words: &'a [Arg<'a>]) -> bool {
-        if call.traits.has(Traits::LIST) {
-            return true;
-        }
-        if call.is_misread {
-            call.traits.add(Traits::HIDDEN);
-        }
-        if role == Role::Line {
-            let line = words.iter().map(|word| word.text).collect::<std::vec::Vec<_>>().join(" ");
-            let is_exact = words.iter().all(|word| word.exact().is_some());
-            let line = Arg {
-                text: self.arena.alloc_str(&line),
-                is_expanded: true,
-                is_glob: !is_exact,
-                splits: false,
-            };
-            self.run_script(call, line);
-        } else if call.traits.has(Traits::FEEDS) {
-            let is_tame = call.traits.has(Traits::NULLS) && call.launch.input == Output::Paths;
-            self.feed(call, words, if is_tame { TAME } else { WILD }, call.placeholder.is_none());
-        } else {
-            let assigns = |word: &&Arg<'_>| call.traits.has(Traits::ASSIGNS) && is_assignment(word.text);
-            let (assignments, command) = words.split_at(words.iter().take_while(assigns).count());
-            if assignments.iter().any(|word| word.splits || word.is_glob) {
-                call.traits.add(Traits::HIDDEN);
-            }
-            self.run_inner(call, command, assignments, command.len());
-            return !command.is_empty();
-        }
-        true
-    }
-
-    /// Runs a command with unknown items in place of the call's placeholder, or after its words.
-    pub(super) fn feed(
-        &mut self,
-        call: &mut Call<'a>,
-        words: &'a [Arg<'a>],
-        item: &'static str,
-        appends: bool,
-    ) {
-        let filled = words.iter().map(|word| match call.placeholder.filter(|it| word.text.contains(it)) {
-            Some(placeholder) => {
-                self.spend(word.text.len());
-                Arg {
-                    text: self.arena.alloc_str(&word.text.replace(placeholder, item)),
-                    is_expanded: true,
-                    ..*word
-                }
-            }
-            None => *word,
-        });
-        let filled: std::vec::Vec<_> = filled.collect();
-        let mut filled = Vec::from_iter_in(filled, self.arena);
-        if appends && !words.is_empty() {
-            filled.push(Arg { splits: true, ..Arg::unknown(item) });
-        }
-        self.run_inner(call, filled.into_bump_slice(), &[], words.len());
-        self.output = Output::Anything;
-    }
-
-    /// Runs a command that is the last `written` words of the call, or near enough.
-    pub(super) fn run_inner(
-        &mut self,
-        call: &Call<'a>,
-        words: &'a [Arg<'a>],
-        assignments: &'a [Arg<'a>],
-        written: usize,
-    ) {
-        let outer = self.analysis.runs[call.index].words.len();
-        // Allowing a wrapper that is itself no mere reader, such as `sudo` or `uv run`, allows what it runs.
-        let vouching =
-            if call.entry.effect > ProgramEffect::Reads { 0 } else { outer.saturating_sub(written) + 1 };
-        let is_in_shell = call.launch.is_in_shell && call.traits.has(Traits::IN_SHELL);
-        let launch = Launch { assignments, is_in_shell, parent: Some((call.index, vouching)), ..call.launch };
-        self.spend(words.len());
-        match is_in_shell {
-            true => self.nested(|walker| walker.invoke(words, launch)),
-            false => self.nested(|walker| walker.apart(|walker| walker.invoke(words, launch))),
-        }
-    }
-
-    pub(super) fn run_script(&mut self, call: &mut Call<'a>, script: Arg<'a>) {
-        call.traits.add(Traits::CODE);
-        if script.exact().is_none() {
-            call.traits.add(Traits::HIDDEN);
-        }
-        // What can be read of a script with unknown parts still meets the deny rules.
-        let text = if script.is_known() {
-            script.text
-        } else {
-            self.arena.alloc_str(&script.text.replace(super::UNKNOWNS, "${_}"))
-        };
-        if call.launch.is_in_shell && call.traits.has(Traits::IN_SHELL) {
-            return self.script(text);
-        }
-        self.apart(|walker| {
-            walker.state.variables = &[];
-            walker.script(text);
-        });
-        self.output = Output::Anything;
-    }
-
-    fn shell(&mut self, call: &mut Call<'a>, operands: &'a [Arg<'a>]) {
-        if call.is_misread || operands.first().is_some_and(|first| first.text.starts_with('+')) {
-            call.traits.add(Traits::HIDDEN);
-        }
-        match operands.split_first() {
-            _ if call.traits.has(Traits::LIST) && !call.is_misread && !call.traits.has(Traits::SCRIPT) => {}
-            Some((script, _)) if call.traits.has(Traits::SCRIPT) => self.run_script(call, *script),
-            Some((file, _)) if file.is_known() && !file.text.starts_with("/dev/") && file.text != "-" => {
-                call.doubt("runs a script");
-            }
-            _ => {
-                call.traits.add(Traits::HIDDEN);
-                call.launch.stdin.into_iter().for_each(|script| self.run_script(call, script));
-            }
-        }
-        let arguments = operands.iter().skip(usize::from(call.traits.has(Traits::SCRIPT)));
-        arguments.for_each(|argument| self.apply_role(call, Role::Mention, *argument));
+fn output_of(call: &Call<'_>, words: &[Arg<'_>], operands: &[Arg<'_>]) -> Output {
+    // An operand may be echoed.
+    let is_plain = |word: &Arg<'_>| {
+        word.exact().is_some_and(|text| text != "--" && !text.contains([' ', '\t', '\n', '*', '?', '[']))
+    };
+    let takes_text = operands.is_empty() || call.entry.roles().first() == Some(&Role::Text);
+    let has_one_flag =
+        operands.is_empty() && words.len() <= 1 && !words.iter().any(|it| it.text.starts_with("--"));
+    if call.traits.has(Traits::PWD) {
+        Output::Directory
+    } else if call.traits.has(Traits::TAME) && takes_text && words.iter().all(is_plain) {
+        Output::Tame
+    } else if call.traits.has(Traits::COUNTS) && has_one_flag && words.iter().all(is_plain) {
+        Output::Number
+    } else {
+        Output::Anything
     }
 }
 
 /// `test -v 'a[$(...)]'` runs a command, so no word may become `-v` with an unknown word after it.
-fn test(call: &mut Call<'_>, words: &[Arg<'_>]) {
+fn could_test_subscript(words: &[Arg<'_>]) -> bool {
     let may_be_v = |word: &Arg<'_>| matches!(word.text, "-v" | "-R") || word.text.contains(WILD);
-    let may_run = |word: &Arg<'_>| word.text.contains(WILD) || word.text.contains('[');
-    let splits = words.iter().any(|word| word.splits && word.text.contains(WILD));
-    if splits || words.windows(2).any(|pair| may_be_v(&pair[0]) && may_run(&pair[1])) {
-        call.doubt_expansion();
-    }
+    let may_run = |word: &Arg<'_>| word.exact().is_none_or(|text| text.contains('['));
+    words.windows(2).any(|pair| may_be_v(&pair[0]) && may_run(&pair[1]))
 }

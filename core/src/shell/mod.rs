@@ -19,6 +19,7 @@ mod table;
 mod variables;
 mod walk;
 mod words;
+mod wrappers;
 
 pub(crate) use self::braces::expand_braces;
 pub(crate) use self::expand::{Arg, UNKNOWNS};
@@ -53,6 +54,8 @@ pub(crate) struct Run<'a> {
     /// Its `NAME=value` prefixes, if any of them can change what runs.
     pub risky_assignments: &'a [Arg<'a>],
     pub effect: ProgramEffect,
+    /// All that it changes is among the touches, as with `tee`.
+    pub only_writes_paths: bool,
     /// Why the effect is unknown, to follow the command in a sentence.
     pub doubt: &'a str,
     /// It may run a program that cannot be named.

@@ -23,9 +23,14 @@ impl<'a> Walker<'a> {
     ) -> &'a [Arg<'a>] {
         while let Some((word, mut rest)) = words.split_first() {
             let is_option = word.text.len() > 1 && word.text.starts_with('-');
-            if word.text == "--" && stops {
+            if word.text == "--" && call.traits.has(Traits::THROUGH) {
+                words = rest;
+                continue;
+            } else if word.text == "--" && stops {
                 return rest;
             } else if word.text == "--" {
+                // Some programs drop the `--` and hand the rest to another.
+                rest.iter().for_each(|word| self.check_lookalike(call, *word));
                 operands.extend_from_slice(rest);
                 break;
             }
@@ -52,6 +57,11 @@ impl<'a> Walker<'a> {
         if call.traits.has(Traits::ANY) || !(word.is_expanded || word.is_glob) {
             return false;
         }
+        // No option of `find` has a dot or a slash in it.
+        let tail = word.text.rsplit(']').next().unwrap_or_default();
+        if call.traits.has(Traits::FIND) && !word.splits && tail.contains(['.', '/']) {
+            return false;
+        }
         let lead = word.lead();
         if (word.splits && word.text.contains(WILD))
             || (whole && (lead.starts_with(WILD) || (lead.starts_with('-') && lead.len() < word.text.len())))
@@ -71,8 +81,8 @@ impl<'a> Walker<'a> {
     }
 
     fn long_option(&mut self, call: &mut Call<'a>, word: Arg<'a>, text: &'a str, rest: &mut &'a [Arg<'a>]) {
-        let (name, value) =
-            text.split_once('=').map_or((text, None), |(name, value)| (name, Some(word.with(value))));
+        let equals = text.bytes().position(|byte| byte == b'=');
+        let (name, value) = equals.map_or((text, None), |at| (&text[..at], Some(word.with(&text[at + 1..]))));
         match call.entry.long(name) {
             Some((spec, is_whole)) => {
                 // What is listed as a flag may be given a value in one version and not in another.
@@ -162,8 +172,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// A value in a word of its own must not shift the words after it, nor be an option that acts in a version
-    /// of the program where no value is taken.
+    /// A value in a word of its own must not shift the words after it. Some versions may take no value there.
     fn check_value(&mut self, call: &mut Call<'a>, value: Arg<'a>) {
         if call.traits.has(Traits::ANY) {
             return;
@@ -173,6 +182,11 @@ impl<'a> Walker<'a> {
         if may_vanish || may_spill || self.may_hide_option(call, value, false) {
             call.doubt_expansion();
         }
+        self.check_lookalike(call, value);
+    }
+
+    /// Doubts a word that would act if it were taken for an option after all.
+    fn check_lookalike(&mut self, call: &mut Call<'a>, value: Arg<'a>) {
         let as_option = match value.text.strip_prefix('-').filter(|_| !call.traits.has(Traits::WORDS)) {
             Some(long) if long.starts_with('-') => {
                 call.entry.long(long[1..].split('=').next().unwrap_or_default()).map(|it| it.0)

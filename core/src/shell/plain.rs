@@ -50,8 +50,9 @@ fn is_keyword(word: &str) -> bool {
 }
 
 impl<'a> Scanner<'a, '_> {
+    #[inline(always)]
     fn eat(&mut self, token: &str) -> bool {
-        let is_next = self.rest().starts_with(token);
+        let is_next = token.bytes().enumerate().all(|(ahead, byte)| self.peek(ahead) == Some(byte));
         self.at += if is_next { token.len() } else { 0 };
         is_next
     }
@@ -120,7 +121,8 @@ impl<'a> Scanner<'a, '_> {
                 let written = &self.source[word_start..self.at];
                 // `12>f` and `{fd}>f` name a descriptor, and a line's continuation can hide anything.
                 let is_unusual = matches!(self.peek(0), Some(b'<' | b'>'))
-                    || (words.len() == 1 && (is_keyword(written) || written.contains('\n')));
+                    || (words.len() == 1
+                        && (is_keyword(written) || written.bytes().any(|byte| byte == b'\n')));
                 (!is_unusual).then_some(())?;
             }
             end = self.at;

@@ -76,10 +76,17 @@ impl<'a> Walker<'a> {
         let is_tree = traits.has(Traits::TREE);
         match role {
             Role::Text => {}
+            // Gawk takes the one for a host, and a pager the other for a command.
+            Role::Read
+                if !traits.has(Traits::ANY) && (text.starts_with("/inet") || text.starts_with('+')) =>
+            {
+                self.apply_role(call, Role::Unexpected, arg);
+            }
             Role::Name => self.touch(arg, Access::List, run),
             Role::Mention => {
                 // As in `key=@file`, `if=file` and `file:///path`.
-                let path = text.rsplit(['=', '@']).next().unwrap_or(text).trim_start_matches("file://");
+                let path = text.rsplit(['=', '@']).next().unwrap_or(text);
+                let path = path.strip_prefix("file://").unwrap_or(path);
                 self.touch(arg.with(path), Access::Mention, run);
             }
             Role::Read | Role::Tree if traits.has(Traits::IN_PLACE) => {
@@ -108,9 +115,7 @@ impl<'a> Walker<'a> {
                     if is_tree || role == Role::Wipe { Access::WriteTree } else { Access::Write },
                     run,
                 );
-                if self.analysis.touches.len() > before {
-                    call.raise(ProgramEffect::Changes);
-                }
+                call.writes_paths |= self.analysis.touches.len() > before;
             }
             Role::Changes | Role::Destroys if traits.has(Traits::LIST) => {}
             Role::Changes => call.raise(ProgramEffect::Changes),
@@ -122,7 +127,11 @@ impl<'a> Walker<'a> {
             Role::OneOf(choices) if !arg.splits && !arg.is_glob && is_one_of(choices, text) => {}
             Role::OneOf(_) => call.doubt("has an argument that is not known to only read"),
             Role::Chdir => self.state.cwd = self.moved_to(arg, true),
-            Role::Enter if text.starts_with(['-', '+']) || call.enters.is_some() => call.enters = Some(&[]),
+            Role::Enter
+                if text.starts_with(['-', '+']) || traits.has(Traits::LIST) || call.enters.is_some() =>
+            {
+                call.enters = Some(&[])
+            }
             Role::Enter => call.enters = Some(self.moved_to(arg, traits.has(Traits::TREE))),
             Role::Script => self.run_script(call, arg),
             Role::Placeholder => match arg.exact().filter(|text| !text.is_empty()) {
@@ -144,13 +153,11 @@ impl<'a> Walker<'a> {
             Role::Declare => self.declare(call, arg),
             Role::EnvName if arg.exact().is_some() && !variables::is_secret(text) => {}
             Role::EnvName => call.traits.add(Traits::SECRET),
-            Role::PsFlags
-                if text.contains('e')
-                    && text.bytes().all(|byte| byte.is_ascii_alphabetic())
-                    && text.len() < 8 =>
-            {
-                call.traits.add(Traits::SECRET);
+            // Only the first operand is BSD's options.
+            Role::PsFlags if text.contains('e') && !traits.has(Traits::GIVEN) => {
+                call.traits.add(Traits::SECRET)
             }
+            Role::PsFlags => call.traits.add(Traits::GIVEN),
             Role::Resource
                 if text
                     .to_ascii_lowercase()
@@ -160,7 +167,7 @@ impl<'a> Walker<'a> {
                 call.traits.add(Traits::SECRET);
             }
             Role::Refspec if text.starts_with(['+', ':']) => call.raise(ProgramEffect::Destroys),
-            Role::PsFlags | Role::Resource | Role::Refspec => {}
+            Role::Resource | Role::Refspec => {}
             Role::Method => {
                 call.has_method = true;
                 if !matches!(text, "GET" | "get" | "HEAD") {

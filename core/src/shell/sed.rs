@@ -6,22 +6,21 @@ use super::roles::ScriptEffects;
 /// `None` if the script is not understood.
 pub(super) fn effects(script: &str) -> Option<ScriptEffects<'_>> {
     let mut effects = ScriptEffects::default();
-    let mut rest = script;
+    let (mut rest, has_continuations) = (script, script.contains("\\\n"));
     loop {
         rest = rest.trim_start_matches([' ', '\t', '\n', ';']);
         rest = after_addresses(rest)?;
         let Some(command) = rest.chars().next() else { return Some(effects) };
         rest = &rest[command.len_utf8()..];
         match command {
-            '{' | '}' | '=' | 'd' | 'D' | 'g' | 'G' | 'h' | 'H' | 'n' | 'N' | 'p' | 'P' | 'x' | 'z' | 'F' => {
-            }
+            '}' => rest.chars().next().is_none_or(|next| " \t\n;}".contains(next)).then_some(())?,
+            '{' | '=' | 'd' | 'D' | 'g' | 'G' | 'h' | 'H' | 'n' | 'N' | 'p' | 'P' | 'x' | 'z' | 'F' => {}
             'q' | 'Q' | 'l' => rest = rest.trim_start_matches(|it| it == ' ' || is_digit(it)),
             '#' => rest = line(rest).1,
             ':' | 'b' | 't' | 'T' => {
-                // BSD's labels run to the end of the line, so there the next line starts a command for certain.
-                let (label, after) = line(rest);
-                (!label.contains(';') || after.len() <= 1 || !label.ends_with('\\')).then_some(())?;
                 rest = rest.trim_start_matches([' ', '\t']).trim_start_matches(|it| !" \t\n;}#".contains(it));
+                // Versions differ on where a label ends, and so on whether what follows is a comment or text.
+                (!rest.starts_with('#') && (rest.starts_with('\n') || !has_continuations)).then_some(())?;
             }
             'a' | 'i' | 'c' => rest = after_text(rest),
             'r' | 'R' | 'w' | 'W' => {

@@ -57,7 +57,7 @@ macro_rules! traits {
 }
 
 traits! {
-    ANY = "any", STOP = "stop", WORDS = "words", DIGITS = "digits", BUNDLED = "bundled",
+    ANY = "any", STOP = "stop", WORDS = "words", DIGITS = "digits", BUNDLED = "bundled", THROUGH = "through",
     TAME = "tame", COUNTS = "counts", PWD = "pwd",
     TREE = "tree", IN_PLACE = "inplace", LIST = "list", GIVEN = "given", DRY = "dry",
     SECRET = "secret", DUMPS = "dumps", HIDDEN = "hidden", CODE = "code",
@@ -246,14 +246,12 @@ impl<'a> Entry<'a> {
 
     /// The option with this name and `true`, or else the gravest that it abbreviates.
     pub fn long(&self, name: &str) -> Option<(OptionSpec<'a>, bool)> {
+        // With no space in the name, a match inside another name cannot overlap the one that is sought.
+        let finder =
+            memchr::memmem::Finder::new(Some(name).filter(|name| !name.bytes().any(|byte| byte <= b' '))?);
         let mut abbreviated: Option<OptionSpec<'a>> = None;
         for text in self.options.into_iter().filter(|text| text.len() > name.len() && !name.is_empty()) {
-            let mut from = 0;
-            // A match that is not a whole name may overlap one that is.
-            while let Some(at) =
-                memchr::memmem::find(&text.as_bytes()[from..], name.as_bytes()).map(|at| at + from)
-            {
-                from = at + 1;
+            for at in finder.find_iter(text.as_bytes()) {
                 if !text[..at]
                     .strip_suffix("--")
                     .is_some_and(|before| before.is_empty() || before.ends_with(' '))
@@ -315,7 +313,7 @@ fn first_word(text: &str) -> (&str, &str) {
 
 fn key<'a>(group: &'a str, name: &'a str) -> impl Iterator<Item = u8> + 'a {
     // Neither byte can occur in text.
-    group.bytes().chain([0xfe]).chain(name.bytes()).chain([0xff])
+    name.bytes().chain([0xfe]).chain(group.bytes()).chain([0xff])
 }
 
 /// Each built-in entry's group, names and text.

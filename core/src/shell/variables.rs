@@ -29,7 +29,9 @@ const SECRET: &str = "*KEY *KEY_* *KEYS *TOKEN* *SECRET* *PASSW* *PASSPHRASE* *P
     *AUTHORIZATION* *COOKIE* *_PAT *_DSN DATABASE_UR* *_DB_UR* REDIS_URL MONGO*_UR* *WEBHOOK* *CONNECTION_STRING";
 
 fn is_among(patterns: &str, name: &str) -> bool {
-    patterns.split(' ').any(|pattern| stars_match(pattern, name))
+    let could_match =
+        |pattern: &&str| pattern.starts_with('*') || pattern.bytes().next() == name.bytes().next();
+    patterns.split_ascii_whitespace().filter(could_match).any(|pattern| stars_match(pattern, name))
 }
 
 pub(super) fn is_harmless_to_export(name: &str, value: &str) -> bool {
@@ -39,6 +41,13 @@ pub(super) fn is_harmless_to_export(name: &str, value: &str) -> bool {
 pub(super) fn is_harmless_to_set(name: &str) -> bool {
     // Go only reads its sources from there, and agents set it to what it is already.
     name == "GOPATH" || !is_among(POTENT, name)
+}
+
+pub(super) fn is_set_by_shell(name: &str) -> bool {
+    matches!(
+        name,
+        "_" | "REPLY" | "MAPFILE" | "PIPESTATUS" | "DIRSTACK" | "FUNCNAME" | "GROUPS" | "COLUMNS" | "LINES"
+    )
 }
 
 pub(super) fn is_tame(name: &str) -> bool {

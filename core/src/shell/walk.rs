@@ -162,6 +162,7 @@ impl<'a> Walker<'a> {
             is_bare_faithful: true,
             risky_assignments: &[],
             effect: ProgramEffect::Unknown,
+            only_writes_paths: false,
             doubt,
             hides_program: false,
             reveals_secrets: false,
@@ -225,6 +226,8 @@ impl<'a> Walker<'a> {
         }
         match node {
             Node::Command(command) => self.command(command),
+            // A group in braces.
+            Node::Sequence([only]) => self.nested(|walker| walker.node(*only)),
             Node::Sequence(nodes) => nodes.iter().for_each(|node| {
                 self.settle();
                 self.node(*node);
@@ -376,7 +379,7 @@ impl<'a> Walker<'a> {
                         self.analysis.runs.push(self.doubtful(self.source, "opens a network connection"))
                     }
                     Flow::Read => {
-                        self.diverts_output |= matches!(redirect.descriptor, Some(1 | 2));
+                        self.diverts_output |= redirect.descriptor.is_some_and(|descriptor| descriptor != 0);
                         self.touch(*target, Access::Read, None);
                     }
                     _ => self.touch(*target, Access::Write, None),
@@ -388,9 +391,10 @@ impl<'a> Walker<'a> {
 
     pub fn touch(&mut self, path: Arg<'a>, access: Access, run: Option<usize>) {
         match path.text {
-            "" | "/dev/null" | "/dev/tty" if access != Access::WriteTree => {}
+            "" if run.is_none() || !access.writes() => {}
+            "/dev/null" | "/dev/tty" if access != Access::WriteTree => {}
             "-" if run.is_some() && !access.writes() => {}
-            "/dev/fd/63" if path.is_expanded => {}
+            "/dev/fd/63" if path.is_expanded => self.reopens_output |= access.writes(),
             "/dev/stdout" | "/dev/stderr" | "/dev/fd/1" | "/dev/fd/2" if access != Access::WriteTree => {
                 self.reopens_output = true;
             }

@@ -16,7 +16,29 @@ pub(super) struct Scanner<'a, 'e> {
     pub substitutions: &'e [(usize, usize)],
 }
 
-pub(super) fn ends_word(byte: u8) -> bool {
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Plain,
+    /// It expands where it has no quotes.
+    Active,
+    /// It quotes, substitutes or ends the word.
+    Special,
+}
+
+const CLASSES: [Class; 256] = {
+    let (mut classes, mut byte) = ([Class::Plain; 256], 0);
+    while byte < 128 {
+        if ends_word(byte) || matches!(byte, b'\'' | b'"' | b'\\' | b'$' | b'`') {
+            classes[byte as usize] = Class::Special;
+        } else if matches!(byte, b'*' | b'?' | b'[' | b'{' | b'~') {
+            classes[byte as usize] = Class::Active;
+        }
+        byte += 1;
+    }
+    classes
+};
+
+pub(super) const fn ends_word(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b'|' | b'&' | b';' | b'(' | b')' | b'<' | b'>')
 }
 
@@ -29,8 +51,10 @@ impl<'a> Scanner<'a, '_> {
         self.source.as_bytes().get(self.at + ahead).copied()
     }
 
+    #[inline]
     pub fn take_while(&mut self, keep: impl Fn(u8) -> bool) -> &'a str {
-        self.take(self.rest().bytes().take_while(|byte| keep(*byte)).count())
+        let rest = &self.source.as_bytes()[self.at..];
+        self.take(rest.iter().position(|byte| !keep(*byte)).unwrap_or(rest.len()))
     }
 
     pub fn take(&mut self, length: usize) -> &'a str {
@@ -39,13 +63,14 @@ impl<'a> Scanner<'a, '_> {
     }
 
     pub fn word(&mut self) -> Option<Word<'a>> {
-        let is_bare = |byte| !ends_word(byte) && !matches!(byte, b'\'' | b'"' | b'\\' | b'$' | b'`');
-        let start = self.take_while(is_bare);
-        let is_active =
-            |text: &str| text.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'{' | b'~'));
-        if self.is_at_end() && !is_active(start) {
+        let is_bare = |byte: u8| CLASSES[usize::from(byte)] != Class::Special;
+        let begin = self.at;
+        let start = self.take_while(|byte| CLASSES[usize::from(byte)] == Class::Plain);
+        if self.is_at_end() {
             return Some(Word::Literal(start));
         }
+        self.take_while(is_bare);
+        let start = &self.source[begin..self.at];
         let mut parts = Vec::with_capacity_in(2, self.arena);
         parts.extend((!start.is_empty()).then_some(Part::Bare(start)));
         while !self.is_at_end() {
