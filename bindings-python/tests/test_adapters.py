@@ -294,6 +294,5 @@ def test_a_tool_may_not_take_one_of_veyyons_names(make, tools):
         """Mine."""
 
     tools.append(goal)
-    with pytest.raises(Exception, match="goal") as caught:
+    with pytest.raises(veyyon.ConfigError, match="goal"):
         make([]).say("Hello")
-    assert isinstance(caught.value, veyyon.ConfigError) or "conflicts" in str(caught.value)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
 KEY = "veyyon"
 """The key of Veyyon's state in each framework's storage."""
 
+SPARE_SESSIONS = 256
 NO_TEXT = "(a message with no text)"
 
 
@@ -40,6 +40,7 @@ class Saved(TypedDict):
     steers: list[str]
     calls: dict[str, str]
     shown: list[str]
+    released: dict[str, str]
     effects: list[dict[str, Any]]
     history: int | None
 
@@ -55,6 +56,7 @@ class Setup:
         self.config = Config(config)
         self._settings = self.config.to_dict()
         self._found: dict[str, str] = {}
+        self._spare: dict[tuple[str, Config], Session] = {}
 
     def declared(self, name: str) -> bool:
         return name in self._settings["tools"]
@@ -79,11 +81,24 @@ class Setup:
             )
 
     def view(self, saved: Saved | None) -> SessionView:
-        return (Session.restore(saved["session"], self.config) if saved else Session(self.config)).view()
+        return self.session_for(saved).view()
+
+    def session_for(self, saved: Saved | None) -> Session:
+        if saved is None:
+            return Session(self.config)
+        return self._spare.pop((saved["session"], self.config), None) or Session.restore(
+            saved["session"], self.config
+        )
+
+    def set_aside(self, saved: Saved, config: Config, session: Session) -> None:
+        """Keeps a session that nobody uses any more, which spares the next step a restore."""
+        if len(self._spare) >= SPARE_SESSIONS:
+            self._spare.clear()
+        self._spare[saved["session"], config] = session
 
 
 def fingerprint(*values: object) -> str:
-    return blake2b(json.dumps(values, default=str, sort_keys=True).encode(), digest_size=12).hexdigest()
+    return blake2b(repr(values).encode(), digest_size=12).hexdigest()
 
 
 class Conversation(Flow):
@@ -92,7 +107,7 @@ class Conversation(Flow):
     def __init__(self, setup: Setup, io: IO, saved: Saved | None) -> None:
         self.setup = setup
         self._config = setup.config
-        session = Session.restore(saved["session"], self._config) if saved else Session(self._config)
+        session = setup.session_for(saved)
         super().__init__(session, setup.host, io)
         self.is_new = saved is None
         self.notices: list[str] = []
@@ -103,10 +118,13 @@ class Conversation(Flow):
         self._history = saved["history"] if saved else None
         if saved:
             self.turn, self.end_reason, self.steers = saved["turn"], saved["end_reason"], [*saved["steers"]]
+            for call_id, sandbox in saved["released"].items():
+                self._file(Effect.RunTool(call_id, sandbox, False))
             for effect in saved["effects"]:
                 self._file(from_dict(effect))
 
     def save(self) -> Saved:
+        decided = self.decided.values()
         return {
             "session": self.session.snapshot(),
             "turn": self.turn,
@@ -114,9 +132,18 @@ class Conversation(Flow):
             "steers": [*self.steers],
             "calls": dict(self.calls),
             "shown": [*self.shown],
-            "effects": [as_dict(effect) for effect in (*self.decided.values(), *self.performs)],
+            "released": {it.call_id: str(it.sandbox) for it in decided if isinstance(it, Effect.RunTool)},
+            "effects": [
+                as_dict(it) for it in (*decided, *self.performs) if not isinstance(it, Effect.RunTool)
+            ],
             "history": self._history,
         }
+
+    def leave(self) -> Saved:
+        """Saves the conversation, which must not be used again."""
+        saved = self.save()
+        self.setup.set_aside(saved, self._config, self.session)
+        return saved
 
     def refresh(self) -> None:
         """Takes up tool kinds that the setup has learnt meanwhile."""

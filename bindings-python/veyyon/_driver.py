@@ -8,9 +8,9 @@ import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ._flow import Flow, Host, Options, describe_error, sandbox, setting
+from ._flow import Flow, Host, Options, describe_error, refuse_own_names, sandbox, setting
 from ._io import ASYNCIO, BLOCKING, IO, finish
-from ._native import OWN_TOOLS, ConfigError, Effect, InputError, Request, Session, TurnView, Usage
+from ._native import OWN_TOOLS, Effect, InputError, Request, Session, TurnView, Usage
 from ._perform import Check, check_name
 
 if TYPE_CHECKING:
@@ -187,8 +187,7 @@ class _Driver:
     def __init__(self, session: Session, tools: Tools | None = None, **options: Unpack[Options]) -> None:
         self.session = session
         self._tools = dict(tools or {})
-        if taken := [name for name in OWN_TOOLS if name in self._tools]:
-            raise ConfigError(f"tools: `{taken[0]}` is the name of one of Veyyon's own tools; rename yours")
+        refuse_own_names(self._tools)
         options.setdefault("notify", _print_notice)
         options["ask"] = options.get("ask") or self._dismiss
         self._flow = Flow(session, Host(**options), self._io)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Container, Sequence
 from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -34,13 +33,17 @@ def current_sandbox() -> SandboxMode | None:
     return sandbox.get()
 
 
-@contextlib.contextmanager
-def setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
+class setting:
+    """Gives a context variable a value for a `with` block."""
+
+    def __init__(self, variable: ContextVar[Any], value: object) -> None:
+        self._token = variable.set(value)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        self._token.var.reset(self._token)
 
 
 class Options(TypedDict, total=False):
@@ -103,8 +106,9 @@ class Flow:
     def apply(self, name: str, *args: object, now_ms: int | None = None) -> None:
         """Gives the session one input, and files its effects."""
         with self._lock:
-            notices = [self._file(effect) for effect in getattr(self.session, name)(*args, now_ms=now_ms)]
-            self._wake()
+            notices = [*map(self._file, getattr(self.session, name)(*args, now_ms=now_ms))]
+            if self._signal:
+                self._wake()
         for notice in filter(None, notices):
             self.tell(notice)
 
@@ -292,6 +296,12 @@ class Flow:
         if retry:
             log.warning("the turn failed with %s", describe_error(error))
         return retry and self.goal_is_active()
+
+
+def refuse_own_names(tools: Container[str]) -> None:
+    for name in OWN_TOOLS:
+        if name in tools:
+            raise ConfigError(f"tools: `{name}` is the name of one of Veyyon's own tools; rename yours")
 
 
 def describe_error(error: BaseException) -> str:

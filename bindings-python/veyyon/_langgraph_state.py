@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from langchain.agents.middleware import AgentState
 from langchain.agents.middleware.types import PrivateStateAttr
+from langgraph.channels import LastValue
 from langgraph.managed.is_last_step import RemainingStepsManager
 from langgraph.types import interrupt
 from typing_extensions import NotRequired
@@ -26,15 +28,20 @@ Journal = list[list[Any]]
 """Inputs that a fork gave its session: each is a method's name, the time, then the arguments."""
 
 
-def _merge(old: dict[str, Journal] | None, new: dict[str, Journal] | None) -> dict[str, Journal]:
-    return {**(old or {}), **new} if new else {}
+class _Journals(LastValue[Any]):
+    """Gathers the branches' journals by call, until `None` clears them. A reducer would cost more at each step."""
+
+    def update(self, values: Sequence[Any]) -> bool:
+        for new in values:
+            self.value = {**(self.get() if self.is_available() else {}), **new} if new else {}
+        return bool(values)
 
 
 class State(AgentState[Any]):
     """Only the model's step writes `veyyon`. Each branch adds its inputs, which the next step folds in."""
 
     veyyon: NotRequired[dict[str, Any]]
-    veyyon_inputs: Annotated[dict[str, Journal], PrivateStateAttr, _merge]
+    veyyon_inputs: NotRequired[Annotated[dict[str, Journal], _Journals, PrivateStateAttr]]
     veyyon_steps_left: NotRequired[Annotated[int, PrivateStateAttr, RemainingStepsManager]]
 
 

@@ -6,11 +6,14 @@ response's calls to the gate, in order. Each call's branch then acts on that dec
 
 from __future__ import annotations
 
+import copy
+import inspect
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial, update_wrapper
 from typing import TYPE_CHECKING, Any
 
 from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse, ModelRequest, ModelResponse
@@ -32,11 +35,10 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Command
 
 from ._adapter import KEY, AdapterOptions, Setup, fingerprint
-from ._flow import sandbox, setting
+from ._flow import Decided, refuse_own_names, sandbox, setting
 from ._io import ASYNCIO, BLOCKING, IO, finish
 from ._langgraph_state import INPUTS, STEPS_LEFT, Fork, Journal, State, saved_in
-from ._native import OWN_TOOLS, ConfigError, Effect, Session, SessionView, Usage
-from ._plain import from_dict
+from ._native import Effect, Session, SessionView, Usage
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -86,6 +88,11 @@ def _tool_message(call: Mapping[str, Any], text: str, is_error: bool, **fields: 
     return ToolMessage(text, tool_call_id=call["id"] or "", name=call["name"], status=status, **fields)
 
 
+@lru_cache(maxsize=64)
+def _system_message(own: str, context: str) -> SystemMessage:
+    return SystemMessage(f"{own}\n\n{context}" if own else context)
+
+
 def _added(text: str) -> HumanMessage:
     return HumanMessage(text, additional_kwargs={"lc_source": KEY})
 
@@ -103,6 +110,12 @@ class Middleware(AgentMiddleware[State, Any, Any]):
         self._schemas: dict[tuple[str, ...], list[dict[str, Any]]] = {}
         self._subagents: set[str] = set()
         self._mail: dict[str, dict[str, str]] = {}
+        # LangChain's tracing reads a hook's signature at every call, even when it is off. This keeps one ready.
+        for name in ("wrap_model_call", "awrap_model_call", "wrap_tool_call", "awrap_tool_call"):
+            method = getattr(self, name)
+            hook = update_wrapper(partial(method), method)
+            vars(hook)["__signature__"] = inspect.signature(method)
+            setattr(self, name, hook)
 
     @property
     def name(self) -> str:
@@ -184,10 +197,11 @@ class Middleware(AgentMiddleware[State, Any, Any]):
             return _tool_message(call, refusal, True)
         call_id = (saved["prefix"] if saved else "") + (call["id"] or "")
         journal: Journal = []
-        decided = None
-        if saved and saved["calls"].get(call_id) == fingerprint(call["name"], call["args"]):
-            decided = next((from_dict(it) for it in saved["effects"] if it["call_id"] == call_id), None)
-        if decided is None:
+        decided: Decided | None
+        released = saved and saved["released"].get(call_id)
+        if released and saved["calls"].get(call_id) == fingerprint(call["name"], call["args"]):
+            decided = Effect.RunTool(call_id, released, False)
+        else:
             if request.tool:
                 self._learn(request.tool)
             fork = Fork(self._setup, io, saved, journal)
@@ -231,7 +245,7 @@ class Middleware(AgentMiddleware[State, Any, Any]):
         async def ainvoke(given: Any, *more: Any, **named: Any) -> Any:
             return refusal(given) or await tool.ainvoke(given, *more, **named)
 
-        sealed = tool.model_copy()
+        sealed = copy.copy(tool)
         vars(sealed).update(invoke=invoke, ainvoke=ainvoke)
         return request.override(tool=sealed)
 
@@ -273,8 +287,7 @@ class _Step:
         hosted = []
         for tool in request.tools:
             if not isinstance(tool, dict):
-                if tool.name in OWN_TOOLS:
-                    raise ConfigError(f"`{tool.name}` is the name of one of Veyyon's own tools; rename yours")
+                refuse_own_names([tool.name])
                 owner._learn(tool)
             elif (
                 tool.get("type", "function") != "function" or not {"name", "function", "title"} & tool.keys()
@@ -291,7 +304,15 @@ class _Step:
                     "prefix": f"{self.caller.call_id}/{uuid.uuid4().hex[:6]}/",
                     "agent": name or "subagent",
                 }
-                saved = {**self.caller.saved, "calls": {}, "effects": [], "steers": [], "journal": [], **own}
+                saved = {
+                    **self.caller.saved,
+                    "calls": {},
+                    "released": {},
+                    "effects": [],
+                    "steers": [],
+                    "journal": [],
+                    **own,
+                }
             self.prefix, self.agent, self.journal = saved["prefix"], saved["agent"], [*saved["journal"]]
             self.caller.subagent_inputs[self.prefix] = self.journal
         self.saved: Mapping[str, Any] = saved or {}
@@ -340,7 +361,7 @@ class _Step:
         else:
             self.add(AIMessage("The turn was stopped." if self.agent else talk.reply()))
         own = {"prefix": self.prefix, "agent": self.agent, "journal": self.journal, "mail": self.mail}
-        update: dict[str, Any] = {KEY: {**talk.save(), **own, "steps": self.request.state.get(STEPS_LEFT)}}
+        update: dict[str, Any] = {KEY: {**talk.leave(), **own, "steps": self.request.state.get(STEPS_LEFT)}}
         if self.request.state.get(INPUTS):
             update[INPUTS] = None
         if self.changed:
@@ -474,7 +495,7 @@ class _Step:
         if context := session.context():
             own = system.content if system else ""
             if isinstance(own, str):
-                system = SystemMessage(f"{own}\n\n{context}" if own else context)
+                system = _system_message(own, context)
             else:
                 system = SystemMessage([*own, {"type": "text", "text": context}])
         tools = [*request.tools, *self.owner._schemas[names]]

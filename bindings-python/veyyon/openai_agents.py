@@ -35,9 +35,9 @@ from agents.sandbox import SandboxAgent
 from openai.types.responses import ResponseOutputMessage, ResponseOutputText
 
 from ._adapter import KEY, AdapterOptions, Conversation, Saved, Setup
-from ._flow import setting
+from ._flow import refuse_own_names, setting
 from ._io import ASYNCIO
-from ._native import OWN_TOOLS, ConfigError, InputError, SessionView, Usage
+from ._native import InputError, SessionView, Usage
 from ._openai_tools import Gate, caller, can_gate, own_tool, resolved, steady, subagent_of
 from ._requests import Reply, read_reply
 
@@ -117,8 +117,7 @@ def _guard(agent: Agent[Any], setup: Setup, seen: set[int]) -> None:
 
 
 def _ungated(tools: list[Tool]) -> list[str]:
-    if taken := [tool.name for tool in tools if tool.name in OWN_TOOLS]:
-        raise ConfigError(f"`{taken[0]}` is the name of one of Veyyon's own tools; rename yours")
+    refuse_own_names([tool.name for tool in tools])
     return [tool.name for tool in tools if not can_gate(tool)]
 
 

@@ -6,6 +6,7 @@ import copy
 from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pydantic_ai import (
@@ -37,12 +38,12 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.result import FinalResult
-from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
+from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 from pydantic_core import SchemaValidator, core_schema
 from pydantic_graph import End
 
 from ._adapter import KEY, AdapterOptions, Conversation, Saved, Setup
-from ._flow import describe_error, sandbox, setting
+from ._flow import describe_error, refuse_own_names, sandbox, setting
 from ._io import ASYNCIO
 from ._native import OWN_TOOLS, Effect, Request, SessionView, Usage
 from ._plain import as_dict
@@ -56,34 +57,29 @@ __all__ = ["Capability"]
 
 _DEFAULT_LIMITS = UsageLimits()
 _ANY_ARGUMENTS = SchemaValidator(core_schema.any_schema())
+# One at a time, so that a plan is read and checks are run after the calls before them.
+_OWN_NAMES = [ToolDefinition(name=name, sequential=True) for name in OWN_TOOLS]
 # The conversation and the call inside whose tool this code runs.
 _caller: ContextVar[tuple[Conversation, str] | None] = ContextVar("veyyon_caller", default=None)
 
 
-class _OwnTools(AbstractToolset[Any]):
-    """Makes the names of Veyyon's tools known. Each model request gets the schemas of those on offer."""
+class _WithOwnTools(WrapperToolset[Any]):
+    """Makes the names of Veyyon's tools known. Each model request gets the schemas of those on offer.
 
-    def __init__(self) -> None:
-        self._tools = {
-            # One at a time, so that a plan is read and checks are run after the calls before them.
-            name: ToolsetTool(
-                toolset=self,
-                tool_def=ToolDefinition(name=name, sequential=True),
-                max_retries=1,
-                args_validator=_ANY_ARGUMENTS,
-            )
-            for name in OWN_TOOLS
+    A wrapper costs less than a toolset of its own, for which Pydantic AI would start tasks at every step.
+    """
+
+    @cached_property
+    def _own(self) -> dict[str, ToolsetTool[Any]]:
+        return {
+            tool.name: ToolsetTool(toolset=self, tool_def=tool, max_retries=1, args_validator=_ANY_ARGUMENTS)
+            for tool in _OWN_NAMES
         }
 
-    @property
-    def id(self) -> str:
-        return KEY
-
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
-        return self._tools
-
-    async def call_tool(self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: Any) -> Any:
-        raise ToolFailed(f"{name} is answered by Veyyon's capability, which this run lacks.")
+        tools = await self.wrapped.get_tools(ctx)
+        refuse_own_names(tools)
+        return {**tools, **self._own}
 
 
 def _saved(messages: Sequence[ModelMessage]) -> Saved | None:
@@ -103,7 +99,6 @@ class Capability(AbstractCapability[Any]):
 
     def __init__(self, config: _ConfigSource = None, **options: Unpack[AdapterOptions]) -> None:
         self._setup = Setup(config, options)
-        self._toolset = _OwnTools()
         self._definitions: dict[tuple[str, ...], list[ToolDefinition]] = {}
 
     def view(self, source: AgentRunResult[Any] | Sequence[ModelMessage]) -> SessionView:
@@ -115,8 +110,8 @@ class Capability(AbstractCapability[Any]):
         # The gate must see the arguments that run, after any other capability has changed them.
         return CapabilityOrdering(position="innermost")
 
-    def get_toolset(self) -> AbstractToolset[Any]:
-        return self._toolset
+    def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
+        return _WithOwnTools(toolset)
 
     async def for_run(self, ctx: RunContext[Any]) -> Capability:
         run = copy.copy(self)
@@ -243,7 +238,8 @@ class Capability(AbstractCapability[Any]):
     ) -> ModelResponse:
         if self._stopped is None:
             self._talk.responded(Usage.parse("pydantic-ai", vars(response.usage)))
-            self._save()
+            if request_context.streaming:
+                self._save()
         return response
 
     async def before_tool_execute(

@@ -14,7 +14,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import cedarpy
-from pydantic_ai_harness.permissions import PermissionRule
+from pydantic_ai import RunContext, RunUsage, ToolCallPart, ToolDefinition
+from pydantic_ai.exceptions import ApprovalRequired, SkipToolExecution, ToolFailed
+from pydantic_ai.models.test import TestModel
+from pydantic_ai_harness.permissions import PermissionRule, Permissions
 from pydantic_ai_harness.permissions._rules import decide
 from timing import report
 
@@ -25,8 +28,27 @@ DENY = ["git push", "rm -rf", "curl"]
 SAMPLE = 1000
 
 
+def harness_gate(rules: list[PermissionRule[None]]) -> Callable[[str], bool]:
+    """The hook in which the harness judges a call, run with no event loop around it."""
+    gate = Permissions("auto", rules=rules)
+    context = RunContext(deps=None, model=TestModel(), usage=RunUsage())
+    tool = ToolDefinition(name="bash", metadata={"code_arg_name": "command", "code_arg_language": "shell"})
+    call = ToolCallPart("bash")
+
+    def is_denied(command: str) -> bool:
+        try:
+            gate.before_tool_execute(context, call=call, tool_def=tool, args={"command": command}).send(None)
+        except (StopIteration, ApprovalRequired):
+            return False
+        except (SkipToolExecution, ToolFailed):
+            return True
+        raise RuntimeError("the hook waited")
+
+    return is_denied
+
+
 def judges() -> dict[str, Callable[[str], object]]:
-    """The same ten rules in each. The peers get them ready parsed, and the harness runs only its matcher."""
+    """The same ten rules in each. The peers get them ready parsed."""
     rules = {"allow": [f"Bash({it} *)" for it in ALLOW], "deny": [f"Bash({it} *)" for it in DENY]}
     session = veyyon.Session({"tools": {"bash": "shell"}, "permissions": rules})
     harness: list[PermissionRule[None]] = [PermissionRule("allow", command=it) for it in ALLOW]
@@ -37,7 +59,8 @@ def judges() -> dict[str, Callable[[str], object]]:
     who = {"principal": 'Agent::"a"', "action": 'Action::"run"', "resource": 'Tool::"bash"'}
     return {
         "veyyon": lambda it: session.check("bash", {"command": it}).decision == "deny",
-        "pydantic-ai-harness": lambda it: (
+        "pydantic-ai-harness": harness_gate(harness),
+        "pydantic-ai-harness's matcher alone": lambda it: (
             (rule := decide(harness, command=it, command_arg="command", args={"command": it}, posix=True))
             and rule.verdict == "deny"
         ),
