@@ -44,8 +44,8 @@ def record(name: str, base: str, doc: str, body: str, words: set[str]) -> list[s
     parameters = ["cls"]
     for comment, field, kind in fields:
         optional = name == "ContextSlots" or field in DEFAULTS.get(name, ())
-        spelled = " | str" * (kind.removesuffix(" | None") in words)
-        parameters.append(f"{field}: {kind}{spelled}{' = 0' * optional}")
+        accepted = re.sub(r"^\w+", lambda it: it[0] + " | str" * (it[0] in words), kind)
+        parameters.append(f"{field}: {accepted}{' = 0' * optional}")
         lines += ["@property", f"def {field}(self) -> {kind}:"]
         lines += ["    " + line for line in docstring(comment) or ["..."]]
     lines.append(f"def __new__({', '.join(parameters)}) -> Self: ...")

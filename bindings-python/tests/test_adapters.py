@@ -160,6 +160,13 @@ def test_a_callback_asks_in_place_of_a_pause(make, ran):
     assert "to the moon" in results(rig.seen[-1])[-1]
 
 
+def test_a_callback_gets_one_request_at_a_time(make, ran):
+    asked = []
+    rig = make([deploy("a") * 2, "Done"], ask=lambda it: asked.append(it) or "allow_session")
+    rig.say("Deploy twice")
+    assert (len(asked), ran) == (1, ["deploy a"] * 2)
+
+
 def test_a_denial_asks_nobody_and_is_logged(make, ran, caplog):
     rig = make([deploy("a"), "Done"], {"permissions": {"deny": ["deploy"]}})
     with caplog.at_level(logging.INFO, "veyyon"):

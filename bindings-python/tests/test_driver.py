@@ -248,6 +248,16 @@ def test_a_snapshot_from_mid_turn_carries_on(make, config):
     assert not one_turn(Driver(Session.restore(snapshot, config)), None, COMPLETE)[0].is_error
 
 
+def test_a_call_cut_off_by_a_restart_is_not_run_again_unasked(config, ran):
+    session = Session(config)
+    session.turn_started(session.user_input("Go")[-1].turn)
+    session.tool_requested("c", "write", {"path": "a"})
+    session.reopened()
+    call = ("write", {"path": "a"}, "c")
+    first, second = one_turn(Driver(session, {"write": lambda path: ran.append(path)}), "Go on", call, call)
+    assert ("cut off" in first, second.is_error, ran) == (True, False, ["a"])
+
+
 def test_the_card_follows_a_compaction(make):
     agent = make()
     turn = next(turns := agent.turns("/goal set Remember me"))

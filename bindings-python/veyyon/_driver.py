@@ -51,6 +51,7 @@ class _Turn:
         self._flow = flow
         self._tools = tools
         self._calls_after_end = 0
+        self._executing: set[str] = set()
         self.id: int = offer.id
         self.prompt: str = offer.prompt or ""
         """The next user message."""
@@ -113,14 +114,16 @@ class _Turn:
         decided = await flow.settle(call_id, flow.host.ask)
         flow.decided.pop(call_id, None)
         if isinstance(decided, Effect.RunTool):
-            if decided.repeat:
+            if call_id in self._executing:
                 return Result("A call with this id is already running.", True)
-            result = Result("The call was interrupted.", True)
+            self._executing.add(call_id)
+            result = Result("This call was started and cut off. See what it did before you repeat it.", True)
             try:
-                if known:
+                if known and not decided.repeat:
                     with setting(sandbox, decided.sandbox):
                         result = await self._run(self._tools[name], args)
             finally:
+                self._executing.discard(call_id)
                 flow.finish(call_id, not result.is_error, result)
         elif isinstance(decided, Effect.ToolResult):
             result = Result(decided.text, decided.is_error)

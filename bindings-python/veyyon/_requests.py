@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -14,6 +15,7 @@ Reply: TypeAlias = str | bool | tuple[str, str | None] | Mapping[str, str | None
 Answer: TypeAlias = tuple[str, str | None]
 
 DISMISS: Answer = ("dismiss", None)
+_terminal = threading.Lock()
 
 
 def read_reply(request: Request, reply: object) -> Answer:
@@ -65,7 +67,11 @@ def typed_option(request: Request, line: str) -> RequestOption | None:
 
 def ask_in_terminal(request: Request) -> Reply:
     """Shows a request on standard error and reads the choice. An empty line or end of input dismisses it."""
+    with _terminal:
+        return _ask(request)
 
+
+def _ask(request: Request) -> Reply:
     def read(prompt: str) -> str:
         print(prompt, end="", file=sys.stderr, flush=True)
         return sys.stdin.readline().strip()
