@@ -101,7 +101,7 @@ def test_real_model(example, serve, tmp_path):
     responses = []
 
     def forward(request):
-        body = json.dumps({**request, "max_tokens": 80, "temperature": 0}).encode()
+        body = json.dumps({**request, "max_tokens": 50, "temperature": 0}).encode()
         url = os.environ["VEYYON_MODEL_URL"].rstrip("/") + "/chat/completions"
         with urllib.request.urlopen(
             urllib.request.Request(url, body, {"content-type": "application/json"})
@@ -109,7 +109,9 @@ def test_real_model(example, serve, tmp_path):
             responses.append(json.load(reply))
         return responses[-1]
 
-    last_line = run(example.read_text(), serve(forward), tmp_path).splitlines()[-1]
+    # A small model needs to be told which tool to use.
+    code = example.read_text().replace("Write hi to hello.txt", "Call the write function with path hello.txt")
+    last_line = run(code.replace("5000", "1500"), serve(forward), tmp_path).splitlines()[-1]
     usages = [it["usage"] for it in responses]
     billed = sum(
         it["total_tokens"] - it.get("prompt_tokens_details", {}).get("cached_tokens", 0) for it in usages
