@@ -13,8 +13,14 @@ fn nanoseconds<T>(mut work: impl FnMut() -> T) -> f64 {
     start.elapsed().as_nanos() as f64
 }
 
+/// In processor time, since longer work is interrupted on a busy machine.
 fn best<T>(rounds: usize, mut work: impl FnMut() -> T) -> f64 {
-    (0..rounds).map(|_| nanoseconds(&mut work)).fold(f64::MAX, f64::min)
+    let round = |_| {
+        let start = cpu_time::ThreadTime::now();
+        black_box(work());
+        start.elapsed().as_nanos() as f64
+    };
+    (0..rounds).map(round).fold(f64::MAX, f64::min)
 }
 
 /// Rules of every kind in each list, many of them on the programs that the sample uses most.
@@ -89,10 +95,7 @@ fn extremes(gate: &Session) {
         ("cat ", "a/../"),
     ] {
         let sized = |bytes: usize| format!("{start}{}", unit.repeat(bytes / unit.len()));
-        // Ten short runs take as long as one long run, so a busy machine disturbs both alike.
-        let short = sized(12_000);
-        let short = best(5, || (0..10).for_each(|_| _ = black_box(gate.check_command(&short)))) / 10.0;
-        let long = time(&sized(120_000));
+        let (short, long) = (time(&sized(12_000)), time(&sized(120_000)));
         println!("  {:.1} times ({:.1} ms) for {unit:?}", long / short, long / 1e6);
     }
     println!("past the limits:");

@@ -189,9 +189,7 @@ impl<'a> Hearing<'a> {
 fn each_path(key: &str, value: &Value, tool: &Tool, depth: usize, found: &mut dyn FnMut(&str)) {
     match value {
         Value::String(text) if is_path_key(key) || tool.path_keys.iter().any(|known| known == key) => {
-            if !text.trim().is_empty() {
-                found(text);
-            }
+            Some(text).filter(|text| !text.trim().is_empty()).into_iter().for_each(|text| found(text));
         }
         Value::String(text)
             if matches!(key, "patch" | "input" | "patchText") && tool.kind == ToolKind::Write =>

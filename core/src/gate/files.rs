@@ -53,6 +53,11 @@ impl<'a> Hearing<'a> {
             }
             return;
         }
+        // Only a rule can object to a listing, so with none the disk is spared.
+        let has_read_rules = [&self.compiled.deny, &self.compiled.ask].iter().any(|it| !it.reads.is_empty());
+        if access == Access::List && !has_read_rules && !self.compiled.block_reads_outside {
+            return;
+        }
         let base = target.base.unwrap_or(NOWHERE);
         let named = paths.normal(base, path);
         let mut is_certain = target.is_certain && (target.base.is_some() || paths.is_absolute(path));
@@ -83,8 +88,7 @@ impl<'a> Hearing<'a> {
     pub fn hear_unknown_write(&mut self, what: &str) {
         let compiled = self.compiled;
         self.footprint.may_change = true;
-        let is_restricted =
-            [&compiled.deny, &compiled.ask].iter().any(|rules| rules.writes.iter().next().is_some());
+        let is_restricted = [&compiled.deny, &compiled.ask].iter().any(|rules| !rules.writes.is_empty());
         if let Some(mode) = self.read_only_mode() {
             self.deny(None, || format!("{mode} is read-only, and the call writes {what}"));
         } else if compiled.block_writes_outside {
@@ -204,7 +208,9 @@ impl<'a> Hearing<'a> {
     /// The deny or ask rule that covers any spelling. What may not be read may not be written either.
     fn restricting(&self, rules: &'a Rules, place: &Place<'_>, access: Access) -> Option<&'a str> {
         let find = |set: &'a PathSet<PathRule>, takes_blanket: bool| {
-            set.iter().next()?;
+            if set.is_empty() {
+                return None;
+            }
             let found = self.find(place, |key| {
                 let inside = || (access == Access::WriteTree).then(|| set.find_inside(key.whole)).flatten();
                 match key.has_wildcards || takes_blanket {

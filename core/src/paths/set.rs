@@ -51,6 +51,10 @@ impl<T> PathSet<T> {
         self.patterns.push((pattern, value));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &(PathPattern, T)> {
         self.patterns.iter()
     }

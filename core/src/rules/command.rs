@@ -105,9 +105,8 @@ impl CommandRules {
         };
         let operands = run.bare_words.iter().filter(|word| !word.text.starts_with('-'));
         let id = self.index.find(bytes(operands), accept).or_else(|| {
-            let is_new = |words: &Words<'_>| words.clone().ne(run.bare_words.iter());
-            let mut others = restricted_spellings(run).filter(is_new);
-            others.find_map(|words| self.index.find(bytes(words), accept))
+            // The first spelling has just been looked up.
+            restricted_spellings(run).skip(1).find_map(|words| self.index.find(bytes(words), accept))
         })?;
         Some(&self.rules[id].text)
     }
@@ -193,7 +192,7 @@ type Words<'a> = std::iter::Chain<std::slice::Iter<'a, Arg<'a>>, std::slice::Ite
 
 /// A variable that can change what runs must be in the rule too.
 fn allowed_spellings<'a>(run: &Run<'a>) -> impl Iterator<Item = Words<'a>> {
-    let bare = (run.is_bare_faithful && run.bare_words != run.words).then_some(run.bare_words);
+    let bare = (run.is_bare_faithful && !std::ptr::eq(run.bare_words, run.words)).then_some(run.bare_words);
     let assignments = run.risky_assignments;
     [run.words]
         .into_iter()
@@ -204,7 +203,7 @@ fn allowed_spellings<'a>(run: &Run<'a>) -> impl Iterator<Item = Words<'a>> {
 
 fn restricted_spellings<'a>(run: &Run<'a>) -> impl Iterator<Item = Words<'a>> {
     let (assignments, words) = (run.risky_assignments, run.words);
-    let as_written = (words != run.bare_words).then(|| [].iter().chain(words));
+    let as_written = (!std::ptr::eq(words, run.bare_words)).then(|| [].iter().chain(words));
     let with_assignments = (!assignments.is_empty()).then(|| assignments.iter().chain(words));
     [[].iter().chain(run.bare_words)].into_iter().chain(as_written).chain(with_assignments)
 }
