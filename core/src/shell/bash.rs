@@ -6,7 +6,7 @@ use shuck_parser::parser::{Parser, ShellDialect, ShellProfile};
 
 use super::MAX_DEPTH;
 use super::syntax::{Assignment, Command, Flow, Node, Part, Redirect, Word, is_name, name_length};
-use super::words::Scanner;
+use super::words::{Scanner, ends_word};
 
 /// The parser stops itself at 1.5 MiB of stack, which is more than some hosts' threads have.
 const STACK_BYTES: usize = 1800 * 1024;
@@ -292,7 +292,11 @@ impl<'a> Lowering<'a> {
             _ if redirect.fd_var.is_some() => self.unreadable(redirect.span),
             // The parser makes up the word after `>&`, and it has no place in the source.
             ast::RedirectTarget::Word(word) if word.span.start == word.span.end => {
-                Word::Literal(self.arena.alloc_str(&word.render(self.source)))
+                let next = self.source.as_bytes().get(redirect.span.end.offset());
+                match next.is_none_or(|byte| ends_word(*byte)) {
+                    true => Word::Literal(self.arena.alloc_str(&word.render(self.source))),
+                    false => self.unreadable(redirect.span),
+                }
             }
             ast::RedirectTarget::Word(word) => self.word(word),
             ast::RedirectTarget::Heredoc(heredoc) => {

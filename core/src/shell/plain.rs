@@ -167,7 +167,7 @@ mod tests {
             "&", ">", ">>", "<", "2>&1", "2", "'a b'", "\"a $x\"", "\"\\\"\"", "$x", "${x}", "\\;", "\\\n",
             "#", "*", "~", "{a,b}", "(", ")", "if", "é", "$'\\t'", "`ls`", "=", "$", "'", "\"",
         ];
-        let (mut seed, mut compared) = (1u64, 0);
+        let (mut seed, mut compared, mut differing) = (1u64, 0, std::vec::Vec::new());
         for _ in 0..60_000 {
             let mut pick = |count: usize| {
                 seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -179,10 +179,11 @@ mod tests {
             // Where the parser is unsure, nothing is allowed, so there is nothing to compare.
             let full = crate::shell::bash::parse(&arena, &source).map(shape);
             if let Some(full) = full.filter(|full| !full.contains("Unreadable")) {
-                assert_eq!(shape(quick), full, "{source:?}");
+                differing.extend((shape(quick) != full).then_some(source.clone()));
                 compared += 1;
             }
         }
+        assert!(differing.is_empty(), "{differing:?}");
         assert!(compared > 10_000, "only {compared} commands were compared");
     }
 }
