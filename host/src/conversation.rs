@@ -26,28 +26,15 @@ pub struct Call {
     pub index: Option<u64>,
 }
 
+/// A `Summary` stands for the messages that were compacted.
 #[derive(Clone, Deserialize, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Message {
-    /// Stands for the messages that were compacted.
-    Summary {
-        text: String,
-    },
-    Prompt {
-        text: String,
-        typed: bool,
-    },
-    Steer {
-        text: String,
-    },
-    Reply {
-        text: String,
-        calls: Vec<Call>,
-    },
-    Result {
-        call_id: String,
-        text: String,
-    },
+    Summary { text: String },
+    Prompt { text: String, typed: bool },
+    Steer { text: String },
+    Reply { text: String, calls: Vec<Call> },
+    Result { call_id: String, text: String },
 }
 
 pub struct Conversation {

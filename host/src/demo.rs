@@ -15,7 +15,7 @@ const GREET: &str = "echo \"Helo, $1!\"\n";
 const TEST: &str = "said=$(sh greet.sh Ada)\necho \"greet.sh said: $said\"\n[ \"$said\" = 'Hello, Ada!' ]\n";
 const PLAN: &str =
     "# Fix the greeting\n\n1. Run `sh test.sh` to see it fail.\n2. Correct **Helo** in `greet.sh`.\n";
-const USER: [&str; 3] = ["/goal budget 50k", "/plan Make test.sh pass", "approve_as_goal"];
+const USER: &[u8] = b"/goal budget 50k\n/plan Make test.sh pass\napprove_as_goal";
 
 pub async fn run() -> Result<u8> {
     let folder = tempfile::Builder::new().prefix("veyyon-demo-").tempdir()?;
@@ -41,7 +41,7 @@ pub async fn run() -> Result<u8> {
         call("", "goal", json!({"op": "complete"})),
         say("The greeting is fixed, and the check passes."),
     ];
-    let mut ui = Ui::Plain(Lines::new(USER.into_iter().map(String::from)));
+    let mut ui = Ui::Plain(Lines::new(USER));
     let about = "This demo's model and user are scripted, and its tokens are estimates. The gate, the goal and the \
         tools are real, and work in a temporary folder.";
     ui.notice(Level::Info, about.into());

@@ -11,12 +11,13 @@ mod settings;
 mod tools;
 mod ui;
 
-use std::io::{BufRead, IsTerminal};
+use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind::MissingRequiredArgument;
+use clap::{CommandFactory, Parser, Subcommand};
 use veyyon_platform::{
     Config, Decision, Input, Level, LoadedConfig, Mode, RunMode, Session, parse_token_count,
 };
@@ -43,8 +44,8 @@ enum Command {
     Demo,
     /// Work toward a goal with nobody to ask. The exit code says how it ended
     Run {
-        /// What to achieve
-        #[arg(long, required_unless_present = "resume")]
+        /// What to achieve. Required, except with --resume
+        #[arg(long)]
         goal: Option<String>,
         /// The most tokens to spend, such as 50k
         #[arg(long, value_parser = parse_token_count, value_name = "TOKENS")]
@@ -89,6 +90,10 @@ fn start(Cli { command, flags }: Cli) -> Result<u8> {
         Some(Command::Run { goal, budget: token_budget, checks, json }) => {
             match goal {
                 Some(objective) => first.push(Input::SetGoal { objective, token_budget, checks }),
+                // Not `required_unless_present`, which misses a `--resume` that comes before `run`.
+                None if !flags.resume => Cli::command()
+                    .error(MissingRequiredArgument, "`run` needs --goal <GOAL> or --resume")
+                    .exit(),
                 None => {
                     first.extend(checks.into_iter().map(|command| Input::AddCheck { command }));
                     first.extend(token_budget.map(|_| Input::SetBudget { token_budget }));
@@ -97,7 +102,7 @@ fn start(Cli { command, flags }: Cli) -> Result<u8> {
             }
             let mut settings = Settings::read(&flags)?;
             (settings.core.run_mode, settings.core.can_ask) = (RunMode::Headless, Some(false));
-            let ui = if json { Ui::Json } else { Ui::Plain(Lines::new(std::iter::empty())) };
+            let ui = if json { Ui::Json } else { Ui::Plain(Lines::new(tokio::io::empty())) };
             runtime.block_on(converse(settings, flags.resume, Some(ui), first))
         }
         None => runtime.block_on(converse(Settings::read(&flags)?, flags.resume, None, first)),
@@ -124,12 +129,8 @@ fn check(config: Config, first: Vec<Input>, command: &str, json: bool) -> Result
         ensure!(!wants_plan || session.view().mode == Mode::Plan, "the config turns plan mode off");
     }
     let verdict = session.check_command(command);
-    let line = if json {
-        serde_json::to_string(&verdict)?
-    } else {
-        format!("{}: {}", verdict.decision, verdict.reason)
-    };
-    text::write(&(clean(&line) + "\n"));
+    let line = format!("{}: {}\n", verdict.decision, verdict.reason);
+    text::write(&if json { text::json_line(&verdict) } else { clean(&line) });
     Ok(match verdict.decision {
         Decision::Allow => 0,
         Decision::Ask => 3,
@@ -151,11 +152,11 @@ async fn converse(settings: Settings, resume: bool, headless: Option<Ui>, first:
     let mut ui = match headless {
         Some(ui) => ui,
         None if at_terminal => Ui::Editor(Editor::start(&settings.state_folder.join("history"))?),
-        None => {
-            let lines = std::io::BufReader::new(std::io::stdin()).split(b'\n').map_while(Result::ok);
-            Ui::Plain(Lines::new(lines.map(|line| String::from_utf8_lossy(&line).into_owned())))
-        }
+        None => Ui::Plain(Lines::new(tokio::io::stdin())),
     };
+    if let Ui::Editor(_) = ui {
+        ui.notice(Level::Info, format!("veyyon {}, working in {workspace}", env!("CARGO_PKG_VERSION")));
+    }
     if !config.config().host_sandbox {
         ui.notice(
             Level::Warning,

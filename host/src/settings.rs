@@ -13,14 +13,14 @@ use crate::key;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The model's name at the endpoint
-    #[arg(long, short, global = true, env = "VEYYON_MODEL")]
+    /// The model's name at the endpoint [env: VEYYON_MODEL]
+    #[arg(long, short, global = true)]
     model: Option<String>,
-    /// An OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1
-    #[arg(long, global = true, env = "VEYYON_BASE_URL", hide_env_values = true, value_name = "URL")]
+    /// An OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1 [env: VEYYON_BASE_URL]
+    #[arg(long, global = true, value_name = "URL")]
     base_url: Option<String>,
-    /// The model for plan mode
-    #[arg(long, global = true, env = "VEYYON_PLAN_MODEL", value_name = "MODEL")]
+    /// The model for plan mode [env: VEYYON_PLAN_MODEL]
+    #[arg(long, global = true, value_name = "MODEL")]
     plan_model: Option<String>,
     /// The model's context window [default: 128k]
     #[arg(long, global = true, value_parser = parse_token_count, value_name = "TOKENS")]
@@ -28,8 +28,8 @@ pub struct Flags {
     /// read-only, workspace-write or danger-full-access
     #[arg(long, global = true, value_name = "PRESET")]
     pub permission: Option<SandboxMode>,
-    /// A TOML file to read in place of ~/.config/veyyon/config.toml
-    #[arg(long, global = true, env = "VEYYON_CONFIG", value_name = "FILE")]
+    /// A TOML file to read in place of ~/.config/veyyon/config.toml [env: VEYYON_CONFIG]
+    #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Reopen this folder's last session
     #[arg(long, global = true)]
@@ -38,7 +38,7 @@ pub struct Flags {
 
 /// The `[endpoint]` table.
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table")]
 struct EndpointTable {
     base_url: Option<String>,
     model: Option<String>,
@@ -63,16 +63,17 @@ impl Settings {
     pub fn read(flags: &Flags) -> Result<Self> {
         let config_folder = user_folder("XDG_CONFIG_HOME", ".config")?;
         let state_folder = user_folder("XDG_STATE_HOME", ".local/state")?;
-        let file = flags.config.clone().or(Some(config_folder.join("config.toml")).filter(|it| it.exists()));
+        let file = flags.config.clone().or(variable("VEYYON_CONFIG").map(PathBuf::from));
+        let file = file.or(Some(config_folder.join("config.toml")).filter(|it| it.exists()));
         let (table, mut core) = file.as_deref().map(read_file).transpose()?.unwrap_or_default();
 
         for path in [&config_folder, &state_folder].into_iter().chain(&file) {
             core.permissions.protected_paths.push(std::path::absolute(path)?.to_string_lossy().into_owned());
         }
-        core.plan.model = flags.plan_model.clone().or(core.plan.model);
+        core.plan.model = flags.plan_model.clone().or(variable("VEYYON_PLAN_MODEL")).or(core.plan.model);
 
         // OPENAI_API_KEY belongs with OPENAI_BASE_URL, so an endpoint that is named otherwise never gets it.
-        let own_url = flags.base_url.clone().or(table.base_url);
+        let own_url = flags.base_url.clone().or(variable("VEYYON_BASE_URL")).or(table.base_url);
         let openai_url = variable("OPENAI_BASE_URL").unwrap_or("https://api.openai.com/v1".into());
         let base_url = own_url.as_deref().unwrap_or(&openai_url).trim().trim_end_matches('/').to_owned();
         let is_openai = base_url == openai_url.trim_end_matches('/');
@@ -97,7 +98,7 @@ impl Settings {
         core.goal.context_budget = core.goal.context_budget.min(context_window);
         Ok(Self {
             base_url,
-            model: flags.model.clone().or(table.model),
+            model: flags.model.clone().or(variable("VEYYON_MODEL")).or(table.model),
             api_key,
             key_variable: key_variable.into(),
             timeout_seconds,
@@ -118,12 +119,25 @@ fn read_file(path: &Path) -> Result<(EndpointTable, Config)> {
     if let Some(key) = ["model", "base_url"].iter().find(|key| document.contains_key(**key)) {
         bail!("{path}: `{key}` belongs under [endpoint]");
     }
-    Ok((
-        read_naming_keys(endpoint).map_err(|problem| anyhow!("{path}: [endpoint] {problem}"))?,
-        Config::read(Value::Object(document)).with_context(|| path.to_string())?,
-    ))
+    if let Some(key) = ["workspace", "tools", "host_sandbox"].iter().find(|key| document.contains_key(**key))
+    {
+        bail!(
+            "{path}: remove `{key}`. This host sets it: it works in the current folder, with its own tools"
+        );
+    }
+    let table: EndpointTable =
+        read_naming_keys(endpoint).map_err(|problem| anyhow!("{path}: [endpoint] {problem}"))?;
+    // The value is not repeated, since it may be the key itself.
+    let is_name =
+        |name: &str| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    ensure!(
+        table.api_key_env.as_deref().is_none_or(is_name),
+        "{path}: `api_key_env` takes the name of a variable, such as MY_API_KEY"
+    );
+    Ok((table, Config::read(Value::Object(document)).with_context(|| format!("{path}, outside [endpoint]"))?))
 }
 
+/// An empty variable counts as unset, which it would not with clap's `env`.
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -119,6 +119,7 @@ impl Tools {
         }
         let mut bytes = Vec::new();
         file.by_ref().take(self.output_bytes as u64).read_to_end(&mut bytes)?;
+        ensure!(!bytes.contains(&0), "{path} is not UTF-8 text. Inspect it with a command.");
         let text = String::from_utf8_lossy(&bytes);
         if file.fill_buf()?.is_empty() {
             return Ok(text.into_owned());

@@ -65,7 +65,7 @@ impl Editor {
             history.save(item)?;
         }
         let shared = Shared::default();
-        let menu = reedline::IdeMenu::default().with_name("commands").with_marker("");
+        let menu = reedline::IdeMenu::default().with_name("commands").with_marker("> ");
         let mut reedline = Reedline::create()
             .with_history(Box::new(history))
             .with_edit_mode(Box::new(Keys { shared: shared.clone(), emacs: emacs() }))
@@ -169,7 +169,11 @@ impl Shared {
                     history.sync().ok();
                     Some(typed(line))
                 }
-                Signal::CtrlD => Some(UserEvent::Quit),
+                Signal::CtrlD => {
+                    // Reedline has left that row on the screen.
+                    state.streaming.clear();
+                    Some(UserEvent::Quit)
+                }
                 Signal::HostCommand(key) if key == "plan" => Some(UserEvent::Input(Input::TogglePlan {})),
                 Signal::HostCommand(key) if key == "interrupt" && state.busy => Some(UserEvent::Interrupt),
                 Signal::HostCommand(key) if key == "interrupt" && state.widget.is_none() => {
@@ -184,7 +188,7 @@ impl Shared {
                     .as_ref()
                     .and_then(|widget| match key.as_str() {
                         "answer" if widget.typing && text.trim().is_empty() => None,
-                        "answer" => Some((widget.answer(&text), format!("{} {text}", widget.label()))),
+                        "answer" => Some(widget.answer(&text)),
                         _ => Some((widget.dismissal(), "Dismissed".into())),
                     })
                     .map(|(input, label)| {
@@ -321,7 +325,13 @@ impl EditMode for Keys {
             let sends = code == KeyCode::Enter || state.widget.is_some();
             state.no_request_until = Some(Instant::now() + if sends { AFTER_SENDING } else { AFTER_TYPING });
         }
+        // Closes the completions or the history search if one is open, and else does this.
+        let escape_or = |event| ReedlineEvent::UntilFound(vec![ReedlineEvent::Esc, event]);
+        let idle = !state.busy;
         match (key, &mut state.widget) {
+            (Some((KeyCode::Char('c'), KeyModifiers::CONTROL)), None) if idle => {
+                return escape_or(host("interrupt"));
+            }
             (Some((KeyCode::Char('c'), KeyModifiers::CONTROL)), _) => return host("interrupt"),
             (Some((KeyCode::BackTab, _)), None) => return host("plan"),
             (Some((KeyCode::Esc, _)), Some(widget)) if widget.typing => {
@@ -339,7 +349,7 @@ impl EditMode for Keys {
                 if !widget.typing
                     || matches!(code, KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown) =>
             {
-                return if widget.press(code) { host("answer") } else { ReedlineEvent::Repaint };
+                return if widget.press(code) { host("answer") } else { escape_or(ReedlineEvent::Repaint) };
             }
             (_, Some(widget)) if !widget.typing && !event.is_resize() => return ReedlineEvent::None,
             _ => {}

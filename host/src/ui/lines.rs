@@ -1,6 +1,6 @@
 //! Input and output with no terminal. A line is taken only when the agent is idle or a request waits for it.
 
-use tokio::sync::mpsc::{Receiver, channel};
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader, Split};
 use veyyon_platform::SessionView;
 
 use super::request::Widget;
@@ -8,7 +8,7 @@ use super::text::{Style, clean, width, wrap, write};
 use super::{UserEvent, typed};
 
 pub struct Lines {
-    source: Receiver<String>,
+    source: Split<BufReader<Box<dyn AsyncRead + Unpin>>>,
     /// A line that did not answer a request, and so is still to be sent.
     held: Option<String>,
     widget: Option<Box<Widget>>,
@@ -16,13 +16,17 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn new(lines: impl Iterator<Item = String> + Send + 'static) -> Self {
-        let (sender, source) = channel(1);
-        let mut lines = lines
-            .map(|line| line.trim_start_matches('\u{feff}').trim().to_owned())
-            .filter(|it| !it.is_empty());
-        std::thread::spawn(move || lines.try_for_each(|line| sender.blocking_send(line)));
+    pub fn new(input: impl AsyncRead + Unpin + 'static) -> Self {
+        let source = BufReader::new(Box::new(input) as Box<_>).split(b'\n');
         Self { source, held: None, widget: None, mid_row: false }
+    }
+
+    async fn line(&mut self) -> Option<String> {
+        while self.held.as_ref().is_none_or(String::is_empty) {
+            let bytes = self.source.next_segment().await.ok()??;
+            self.held = Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim().into());
+        }
+        self.held.take()
     }
 
     /// Safe to cancel: nothing is awaited once a line has been taken.
@@ -31,7 +35,7 @@ impl Lines {
             if busy {
                 return std::future::pending().await;
             }
-            let line = if self.held.is_some() { self.held.take() } else { self.source.recv().await };
+            let line = self.line().await;
             self.print(wrap(line.as_deref().unwrap_or(""), "> ", Style::Bold));
             return line.map_or(UserEvent::Quit, typed);
         };
@@ -40,7 +44,7 @@ impl Lines {
             self.print([widget.frame(width(), usize::MAX), widget.options(width(), false)].concat());
             self.widget = Some(widget.into());
         }
-        let line = if self.held.is_some() { self.held.take() } else { self.source.recv().await };
+        let line = self.line().await;
         let mut widget = self.widget.take().unwrap_or_else(|| Widget::new(request.clone()).into());
         let whole = line.as_deref().unwrap_or("");
         let (word, text) = whole.split_once(' ').unwrap_or((whole, ""));
@@ -50,8 +54,9 @@ impl Lines {
         let chosen =
             (0..request.options.len()).find(named).filter(|at| widget.choose(*at) == text.is_empty());
         if chosen.is_some() {
-            self.print(wrap(&format!("{} {text}", widget.label()), "→ ", Style::Bold));
-            return UserEvent::Input(widget.answer(text));
+            let (answer, record) = widget.answer(text);
+            self.print(wrap(&record, "→ ", Style::Bold));
+            return UserEvent::Input(answer);
         }
         self.print(wrap("Dismissed: the next line of input chose no option.", "→ ", Style::Warning));
         self.held = line;

@@ -1,94 +1,75 @@
-//! Markdown as wrapped rows. Raw HTML and link targets stay visible, since the user approves what is shown.
+//! Markdown as wrapped rows. The user approves what is shown, so the source is styled and not rewritten:
+//! a renderer would drop link definitions, and turn `__init__.py` into `init.py`.
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-use super::text::{Style, clean, hang, paint, wrap_to};
-
-#[derive(Default)]
-struct Page {
-    width: usize,
-    rows: Vec<String>,
-    /// The paragraph being gathered.
-    text: String,
-    /// What each enclosing list item or quote puts before the next row.
-    marks: Vec<String>,
-    styles: Vec<Style>,
-}
+use super::text::{Style, clean, hang, paint};
 
 pub fn render(markdown: &str, width: usize) -> Vec<String> {
-    let mut page = Page { width, ..Page::default() };
-    let (mut numbers, mut links, mut in_code) = (Vec::new(), Vec::new(), false);
-    for (event, source) in Parser::new(markdown).into_offset_iter() {
+    let source = clean(markdown.trim_end());
+    // What is drawn for each byte of the source.
+    let mut cells = vec![(None, Style::Plain); source.len()];
+    source.char_indices().for_each(|(at, character)| cells[at].0 = Some(character));
+    let mut styles = Vec::new();
+    for (event, at) in Parser::new(&source).into_offset_iter() {
+        let (before, text, after) = (&source[..at.start], &source[at.clone()], &source[at.end..]);
+        let mut hide = |from, bytes| cells[from..from + bytes].fill((None, Style::Plain));
         match event {
-            Event::Start(Tag::Heading { .. } | Tag::Strong) => page.styles.push(Style::Bold),
-            Event::Start(Tag::Emphasis) => page.styles.push(Style::Italic),
-            Event::End(TagEnd::Strong | TagEnd::Emphasis) => drop(page.styles.pop()),
-            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => links.push(dest_url),
-            Event::End(TagEnd::Link | TagEnd::Image) => {
-                page.add(&format!(" <{}>", links.pop().unwrap_or("".into())))
+            Event::Start(Tag::Heading { level, .. }) => {
+                styles.push(Style::Bold);
+                let mark = "#".repeat(level as usize) + " ";
+                hide(at.start, if text.starts_with(&mark) { mark.len() } else { 0 });
             }
-            Event::Text(code) | Event::Html(code) if in_code => {
-                let mark = page.mark() + "  ";
-                page.rows.extend(wrap_to(width, &code, &mark, Style::Accent));
-            }
-            Event::Text(text) | Event::InlineHtml(text) => page.add(&text),
-            Event::Code(code) => {
-                page.styles.push(Style::Accent);
-                page.add(&format!("`{code}`"));
-                page.styles.pop();
-            }
-            // A table's rows stay rows.
-            Event::SoftBreak if !markdown[source.end..].trim_start().starts_with('|') => page.add(" "),
-            block => {
-                page.flush();
-                match block {
-                    Event::Start(Tag::List(first)) => numbers.push(first),
-                    Event::Start(Tag::Item) => page.marks.push(match numbers.last_mut() {
-                        Some(Some(next)) => format!("{}. ", std::mem::replace(next, *next + 1)),
-                        _ => "• ".into(),
-                    }),
-                    Event::Start(Tag::BlockQuote(_)) => page.marks.push("│ ".into()),
-                    Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) => in_code = true,
-                    Event::End(TagEnd::List(_)) => drop(numbers.pop()),
-                    Event::End(TagEnd::Item | TagEnd::BlockQuote(_)) => drop(page.marks.pop()),
-                    Event::End(TagEnd::Heading(_)) => drop(page.styles.pop()),
-                    Event::End(TagEnd::CodeBlock | TagEnd::HtmlBlock) => in_code = false,
-                    Event::Rule => page.rows.push("─".repeat(width)),
-                    _ => {}
-                }
-                if matches!(block, Event::End(_) | Event::Rule) && page.marks.is_empty() && numbers.is_empty()
-                {
-                    page.rows.push(String::new());
+            Event::Start(Tag::Strong) => {
+                styles.push(Style::Bold);
+                if is_bold_prose(before, text, after) {
+                    hide(at.start, 2);
+                    hide(at.end - 2, 2);
                 }
             }
+            Event::Start(Tag::Emphasis) => styles.push(Style::Italic),
+            Event::Start(Tag::CodeBlock(_)) => styles.push(Style::Accent),
+            Event::End(TagEnd::Heading(_) | TagEnd::Strong | TagEnd::Emphasis | TagEnd::CodeBlock) => {
+                styles.pop();
+            }
+            Event::Start(Tag::Item) if text.starts_with(['-', '*', '+']) => cells[at.start].0 = Some('•'),
+            Event::Code(_) => cells[at].iter_mut().for_each(|cell| cell.1 = Style::Accent),
+            Event::Text(_) => {
+                cells[at].iter_mut().for_each(|cell| cell.1 = styles.last().copied().unwrap_or(Style::Plain))
+            }
+            // A paragraph is wrapped anew, but the rows of a table or a quote stay rows.
+            Event::SoftBreak if !after.trim_start().starts_with(['|', '>']) => {
+                hide(at.end, after.len() - after.trim_start_matches(' ').len());
+                cells[at.end - 1].0 = Some(' ');
+            }
+            _ => {}
         }
     }
-    page.rows.pop_if(|row| row.is_empty());
-    page.rows
+    // Painted by the word, so that styles survive wrapping.
+    let is_gap = |cell: &(Option<char>, Style)| matches!(cell.0, Some(' ' | '\n'));
+    let words = cells.chunk_by(|a, b| a.1 == b.1 && !is_gap(a) && !is_gap(b)).map(|word| {
+        let style = if is_gap(&word[0]) { Style::Plain } else { word[0].1 };
+        paint(&word.iter().filter_map(|cell| cell.0).collect::<String>(), style)
+    });
+    words.collect::<String>().lines().flat_map(|line| wrap_line(line, width)).collect()
 }
 
-impl Page {
-    /// Cleans after parsing, because `&#27;` parses into an escape. Paints by the word, so that styles survive wrapping.
-    fn add(&mut self, text: &str) {
-        let style = self.styles.last().copied().unwrap_or(Style::Plain);
-        self.text += &clean(text).split(' ').map(|word| paint(word, style)).collect::<Vec<_>>().join(" ");
-    }
+/// Only here are the asterisks surely markup, unlike those of `src/**/a and lib/**/b` or `**a and 2**3`.
+fn is_bold_prose(before: &str, text: &str, after: &str) -> bool {
+    before.chars().next_back().is_none_or(char::is_whitespace)
+        && text
+            .strip_prefix("**")
+            .is_some_and(|it| it.starts_with(|it: char| it.is_alphanumeric() || it == '`'))
+        && !after.starts_with(|it: char| it.is_alphanumeric() || it == '/')
+}
 
-    /// A bullet is drawn once; after that it is only an indent. Deep nesting leaves room for the text.
-    fn mark(&mut self) -> String {
-        let shown = self.marks.len().saturating_sub(self.width / 8);
-        let mark = self.marks[shown..].concat();
-        self.marks[shown..]
-            .iter_mut()
-            .filter(|it| *it != "│ ")
-            .for_each(|it| *it = " ".repeat(it.chars().count()));
-        mark
-    }
-
-    fn flush(&mut self) {
-        if !self.text.is_empty() {
-            let (text, mark) = (std::mem::take(&mut self.text), self.mark());
-            self.rows.extend(hang(self.width, &text, &mark));
-        }
-    }
+/// Rows line up under the line's indent and bullet, while those leave room for the text.
+fn wrap_line(line: &str, width: usize) -> Vec<String> {
+    let text = line.trim_start_matches(' ');
+    let is_bullet = |word: &str| {
+        matches!(word, "•" | ">") || word.strip_suffix(['.', ')']).is_some_and(|it| it.parse::<u32>().is_ok())
+    };
+    let text = text.split_once(' ').filter(|(word, _)| is_bullet(word)).map_or(text, |(_, rest)| rest);
+    let mark = &line[..line.len() - text.len()];
+    if mark.len() <= width / 2 { hang(width, text, mark) } else { hang(width, line, "") }
 }

@@ -91,7 +91,7 @@ impl Ui {
 
     pub fn show(&mut self, output: Output) {
         match self {
-            Self::Json => text::write(&(crate::key::redact(serde_json::json!(output).to_string()) + "\n")),
+            Self::Json => text::write(&text::json_line(&output)),
             _ => self.print(output.rows()),
         }
     }

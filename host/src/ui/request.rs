@@ -5,7 +5,7 @@ use textwrap::core::display_width;
 use veyyon_platform::{Input, Request, RequestKind, Role};
 
 use super::markdown;
-use super::text::{Style, clean, paint, wrap_to};
+use super::text::{Style, clean, hang, paint, wrap_to};
 
 pub struct Widget {
     pub request: Request,
@@ -58,18 +58,19 @@ impl Widget {
         clean(self.request.options.get(self.focus).map_or("", |option| &option.label))
     }
 
-    /// The chosen option, with its text if it needs one.
-    pub fn answer(&self, text: &str) -> Input {
+    /// The chosen option with its text, and the words that record it.
+    pub fn answer(&self, text: &str) -> (Input, String) {
         let text = self.typing.then(|| crate::key::redact(text.trim().into()));
-        Input::Answer {
-            request_id: self.request.id.clone(),
-            option: self.request.options[self.focus].id.clone(),
-            text,
-        }
+        let record = text.as_ref().map_or(self.label(), |text| format!("{}: {text}", self.label()));
+        (self.input(&self.request.options[self.focus].id, text), record)
     }
 
     pub fn dismissal(&self) -> Input {
-        Input::Answer { request_id: self.request.id.clone(), option: "dismiss".into(), text: None }
+        self.input("dismiss", None)
+    }
+
+    fn input(&self, option: &str, text: Option<String>) -> Input {
+        Input::Answer { request_id: self.request.id.clone(), option: option.into(), text }
     }
 
     /// The box above its options, in at most `height` rows.
@@ -113,12 +114,15 @@ impl Widget {
         };
         if let Some(diff) = &self.request.diff {
             rows.extend([String::new(), paint("Changes", Style::Bold)]);
-            rows.extend(diff.lines().flat_map(|line| match line.split_at_checked(1) {
-                Some(("+" | "-", "")) => vec![line.into()],
-                Some(("+", added)) => wrap_to(width, added, "+", Style::Added),
-                Some(("-", removed)) => wrap_to(width, removed, "-", Style::Error),
-                _ => wrap_to(width, line, "", Style::Dim),
-            }));
+            for line in clean(diff).lines() {
+                let (mark, text) = line.split_at_checked(1).unwrap_or(("", line));
+                let style = match mark {
+                    "+" => Style::Added,
+                    "-" => Style::Error,
+                    _ => Style::Dim,
+                };
+                rows.extend(hang(width, text, mark).iter().map(|row| paint(row, style)));
+            }
         }
         rows
     }

@@ -1,5 +1,6 @@
 //! Colour, wrapping, and the one way by which others' text becomes safe to print.
 
+use std::borrow::Cow;
 use std::io::{IsTerminal, Write};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -50,6 +51,15 @@ pub fn clean(text: &str) -> String {
     crate::key::redact(printable(text).replace('\t', "    "))
 }
 
+/// A line of JSON. serde_json escapes only ASCII's control characters, and a terminal obeys others too.
+pub fn json_line(value: &impl serde::Serialize) -> String {
+    let escape = |character: char| match printable(character.encode_utf8(&mut [0; 4])) {
+        Cow::Borrowed(plain) => plain.to_owned(),
+        _ => character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+    };
+    crate::key::redact(serde_json::json!(value).to_string().chars().map(escape).collect()) + "\n"
+}
+
 /// Cleaned rows that fit the screen. The first begins with `mark`, and the rest line up under it.
 pub fn wrap(text: &str, mark: &str, style: Style) -> Vec<String> {
     wrap_to(width(), text, mark, style)
@@ -63,6 +73,9 @@ pub fn wrap_to(width: usize, text: &str, mark: &str, style: Style) -> Vec<String
 
 /// Wraps text that is already clean. Rows never break at a hyphen, which would split options and paths.
 pub fn hang(width: usize, text: &str, mark: &str) -> Vec<String> {
+    if text.is_empty() {
+        return vec![mark.into()];
+    }
     let under: String = mark.chars().map(|it| if it == '│' { it } else { ' ' }).collect();
     let options = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::wrap(text, options.initial_indent(mark).subsequent_indent(&under))

@@ -70,6 +70,17 @@ fn nothing_waits_for_a_person_and_a_run_resumes() {
     assert_eq!(run(&rig, &["--goal", "Write outside", "--budget", "1000"]).0, 3);
     assert!(!rig.path("../outside").exists());
     assert_eq!(run(&rig, &["--resume", "--budget", "50k"]).0, 0);
+    assert_eq!(rig.pipe(&["--resume", "run"], "").code, 0);
+    assert_eq!(rig.pipe(&["run"], "").code, 2);
+}
+
+#[test]
+fn json_keeps_the_text_and_holds_no_control_character() {
+    let text = "日本 \x1b[31m \u{9b}31m \u{202e} \x7f \u{e0041}";
+    let ran = Rig::new(vec![complete(), say(text)]).pipe(&["run", "--json", "--goal", "Do the work"], "");
+    let reply = ran.text.lines().find(|line| line.contains("日本")).unwrap();
+    assert!(reply.replace("日本", "").chars().all(|it| matches!(it, ' '..='~')), "{reply}");
+    assert_eq!(serde_json::from_str::<Value>(reply).unwrap()["text"], text);
 }
 
 #[test]

@@ -28,6 +28,36 @@ fn a_line_that_is_no_option_approves_nothing_and_is_not_lost() {
 }
 
 #[test]
+fn a_review_hides_nothing_of_the_plan() {
+    let kept = [
+        "Edit __init__.py, a*b*c, src/**/a and lib/**/b, f( **x, 2**3)",
+        "",
+        "C:\\*.txt &amp; <b>",
+        "",
+        "[note]: /a \"then delete it all\"",
+        "",
+        "```sh and more",
+        "- a",
+        "",
+        "    b",
+        "```",
+    ]
+    .join("\n");
+    let submit = |plan: &str| call("resolve", json!({"action": "apply", "plan": plan}));
+    let rig = Rig::new(vec![
+        submit(&format!("## Title\n* **Bold** and\n  joined\n\n{kept}\n")),
+        submit("a\n\nb\n"),
+        submit("a\n\nc\n\nd\n"),
+        say("Noted."),
+    ]);
+    let ran = rig.pipe(&[], "/plan Go\nrevise One\nrevise Two\n");
+    let rows = ran.text.lines().filter_map(|row| Some(row.strip_prefix("│ ")?.strip_suffix('│')?.trim_end()));
+    let shown = rows.collect::<Vec<_>>().join("\n");
+    has(&shown, &format!("Title\n• Bold and joined\n\n{kept}\n"));
+    has(&shown, "\n a\n\n-b\n+c\n+\n+d");
+}
+
+#[test]
 fn an_endpoint_that_is_down_or_refuses_is_named() {
     let rig = Rig::new(vec![refuse(401, "X: y", &format!("Wrong key {KEY}")), say("Hello.")]);
     let ran = rig.pipe(&[], "First try\n");
@@ -51,12 +81,14 @@ fn wrong_calls_get_errors_and_leave_the_history_sound() {
     let wrong = [
         ("read", "{\"path\": "),
         ("read", r#"{"path": "missing"}"#),
+        ("read", r#"{"path": "binary"}"#),
         ("nothing", "{}"),
         ("bash", r#"{"command": "touch x", "cwd": ".."}"#),
     ];
     let rig = Rig::new(vec![calls(&wrong), say("Sorry.")]);
+    rig.write("binary", "\x7fELF\0\0");
     let ran = rig.pipe(&["--permission", "danger-full-access"], "Go\n");
-    ["Cannot read missing", "no tool `nothing`", "unknown field `cwd`", "Sorry."]
+    ["Cannot read missing", "binary is not UTF-8 text", "no tool `nothing`", "unknown field `cwd`", "Sorry."]
         .into_iter()
         .for_each(|part| has(&ran.text, part));
     assert_eq!(rig.mock.received()[1].body["messages"][2]["tool_calls"][0]["function"]["arguments"], "{}");
@@ -85,14 +117,17 @@ fn commands_and_reads_have_limits() {
 fn the_manuals_config_loads_and_flags_beat_it() {
     let manual = include_str!("../../../docs/terminal.md");
     let example = manual.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
-    let mut rig = Rig::new(vec![say("Hi."), say("Hi.")]);
+    let mut rig = Rig::new(vec![say("Hi."); 3]);
     rig.configure(&example.replace("http://127.0.0.1:8080/v1", &rig.mock.url));
     rig.env.retain(|(name, _)| !matches!(*name, "VEYYON_MODEL" | "VEYYON_API_KEY"));
     rig.env.extend([("MY_API_KEY", KEY.into())]);
+    // An empty variable is an unset one.
+    rig.env.extend(["VEYYON_MODEL", "VEYYON_PLAN_MODEL", "VEYYON_CONFIG"].map(|name| (name, String::new())));
     rig.pipe(&[], "Hello\n");
     rig.pipe(&["--model", "other"], "Hello\n");
+    rig.pipe(&[], "/plan Hello\n");
     let received = rig.mock.received();
-    assert_eq!([&received[0].body["model"], &received[1].body["model"]], ["my-model", "other"]);
+    assert_eq!([0, 1, 2].map(|at| &received[at].body["model"]), ["my-model", "other", "my-careful-model"]);
     has(&received[0].head, KEY);
 }
 
@@ -130,10 +165,18 @@ fn bad_settings_are_named() {
         ("model = 'x'", "under [endpoint]"),
         ("[endpoint]\napi_key = 'x'", "VEYYON_API_KEY"),
         ("[endpoint", "config.toml"),
+        ("[endpiont]", "outside [endpoint]"),
+        ("endpoint = 'x'", "expected a table"),
+        ("[endpoint]\napi_key_env = 'sk-pasted'", "the name of a variable"),
+        ("[endpoint]\napi_key_env = '$KEY'", "the name of a variable"),
+        ("workspace = '~/x'", "remove `workspace`"),
+        ("host_sandbox = false", "remove `host_sandbox`"),
+        ("tools.bash = 'read'", "remove `tools`"),
     ] {
         rig.configure(toml);
         let ran = rig.pipe(&[], "");
         has(&ran.text, part);
+        lacks(&ran.text, "sk-pasted");
         assert_eq!(ran.code, 1);
     }
     rig.configure("");

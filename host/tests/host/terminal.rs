@@ -74,6 +74,7 @@ fn a_plan_is_revised_and_approved() {
         terminal.status("Enter sends");
         terminal.enter("Use b, 2 b");
         has(&terminal.expect("│ +1. Write **b.txt**"), "│ -1. Write **a.txt**");
+        has(&terminal.raw(), "→ Revise: Use b, 2 b");
         terminal.press(&format!("{RIGHT}{LEFT}\r"));
         terminal.expect("Carried out.");
 
@@ -252,6 +253,29 @@ fn commands_complete_and_history_outlives_the_process() {
     let terminal = rig.terminal(&[], 80);
     terminal.press(&UP.repeat(2));
     terminal.expect("> /goal budget 7k");
+}
+
+#[test]
+fn ctrl_c_leaves_the_completions_and_the_search() {
+    let rig = Rig::new(vec![say("Noted."), say_slowly("A long", " story")]);
+    let terminal = rig.terminal(&[], 80);
+    terminal.expect(", working in /");
+    terminal.press("/\t");
+    has(&terminal.expect("/plan-review"), "> /");
+    terminal.press(CTRL_C);
+    assert!(eventually(|| !terminal.screen().contains("/plan-review")));
+    terminal.press(CTRL_C);
+    assert!(eventually(|| !terminal.screen().contains("> /")));
+    terminal.press("\x12");
+    terminal.expect("search `");
+    terminal.press(CTRL_C);
+    terminal.enter("Hello");
+    terminal.expect("Noted.");
+
+    terminal.enter("Tell me");
+    terminal.expect("A long");
+    terminal.press("\x04");
+    assert_eq!(terminal.expect("Interrupted.").matches("A long").count(), 1);
 }
 
 #[test]
