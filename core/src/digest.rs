@@ -118,14 +118,14 @@ pub(crate) struct Recent<const N: usize>(VecDeque<Fingerprint>);
 
 impl<const N: usize> Recent<N> {
     pub fn contains(&self, wanted: Fingerprint) -> bool {
-        // Most searches miss, and a scan with no early exit is vectorised.
-        let has = |part: &[Fingerprint]| part.iter().fold(false, |found, each| found | (*each == wanted));
-        let (front, back) = self.0.as_slices();
-        has(front) || has(back)
+        self.position(wanted).is_some()
     }
 
     pub fn position(&self, wanted: Fingerprint) -> Option<usize> {
-        self.contains(wanted).then(|| self.0.iter().rposition(|each| *each == wanted))?
+        // Most searches miss, and a scan of the low halves with no early exit is vectorised.
+        let count_alike =
+            |count: u32, each: &Fingerprint| count + u32::from(each.0 as u32 == wanted.0 as u32);
+        (self.0.iter().fold(0, count_alike) > 0).then(|| self.0.iter().rposition(|each| *each == wanted))?
     }
 
     pub fn push(&mut self, newest: Fingerprint) {

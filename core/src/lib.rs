@@ -46,7 +46,7 @@ mod text;
 
 pub use command::{commands, nearest_command, parse_token_count};
 pub use config::*;
-pub use gate::{Links, NoLinks, SandboxPaths};
+pub use gate::{Links, NoLinks, PathEntry, SandboxPaths};
 pub use json::read_json;
 pub use loaded::{LoadedConfig, OWN_TOOLS};
 pub use session::{SNAPSHOT_VERSION, Session, StateChange, check_version};

@@ -3,25 +3,31 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use veyyon_core::{Config, Links, LoadedConfig, Result};
+use veyyon_core::{Config, Links, LoadedConfig, PathEntry, Result};
 
 struct DiskLinks;
 
 impl Links for DiskLinks {
-    fn read_link(&self, path: &str) -> Option<String> {
-        std::fs::read_link(path).ok().map(text)
+    fn look_up(&self, path: &str) -> PathEntry {
+        match std::fs::read_link(path) {
+            Ok(target) => PathEntry::Link(text(target)),
+            Err(error) if is_absent(&error) => PathEntry::Absent,
+            Err(_) => PathEntry::Other,
+        }
     }
 
     fn list(&self, folder: &str, limit: usize) -> Option<Vec<String>> {
         let entries = match std::fs::read_dir(folder) {
             Ok(entries) => entries,
-            Err(error) => {
-                return matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory).then(Vec::new);
-            }
+            Err(error) => return is_absent(&error).then(Vec::new),
         };
         let names = entries.take(limit + 1).map(|entry| Some(text(entry.ok()?.file_name().into())));
         names.collect::<Option<Vec<_>>>().filter(|names| names.len() <= limit)
     }
+}
+
+fn is_absent(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 /// Fills in what the config leaves to this machine, then checks and compiles it.

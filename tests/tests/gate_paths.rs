@@ -127,6 +127,11 @@ mod on_disk {
             &[("a/../keep/f", Deny), ("ln/new", Deny), ("keeper/f", Allow), ("../real/a", Allow)],
         );
         expect(&gate, "write", &[("out/a", Ask), ("out/../a", Ask), ("dangling", Ask), ("loop", Ask)]);
+        expect(
+            &gate,
+            "write",
+            &[("absent/b/../../ln/new", Deny), ("absent/ln/new", Allow), ("a.txt/../ln/a", Deny)],
+        );
         expect(&gate, "read", &[("notes", Ask), ("a.txt", Allow)]);
         expect(&gate, "bash", &[("cd ln && echo > a", Deny), ("cd out; echo > a", Ask), ("cat no*", Ask)]);
     }

@@ -22,7 +22,7 @@ pub use self::guarded::SandboxPaths;
 use self::hearing::Hearing;
 use crate::args::Args;
 use crate::paths::Paths;
-pub use crate::paths::{Links, NoLinks};
+pub use crate::paths::{Links, NoLinks, PathEntry};
 use crate::rules::{Compiler, Rules};
 use crate::shell::Table;
 use crate::{ApprovalPolicy, Config, Decision, Result, SandboxMode, Tools};

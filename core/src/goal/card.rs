@@ -62,7 +62,9 @@ pub(crate) enum NoteKind {
 
 impl<const N: usize> Ledger<N> {
     fn note(&mut self, entry: String) {
-        if let Some(at) = self.0.iter().position(|known| *known == entry) {
+        // Paths share their beginnings, so their endings tell them apart soonest.
+        let ending = |text: &str| text.as_bytes().last_chunk::<8>().copied();
+        if let Some(at) = self.0.iter().position(|known| ending(known) == ending(&entry) && *known == entry) {
             self.0.remove(at);
         }
         push_bounded(&mut self.0, entry, N);

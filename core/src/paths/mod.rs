@@ -15,8 +15,8 @@ use crate::{Config, Error, Result};
 
 /// Link resolution, handed to the core because it touches no disk.
 pub trait Links: Send + Sync {
-    /// What the symbolic link at this absolute path holds, or `None` if it is not a link.
-    fn read_link(&self, path: &str) -> Option<String>;
+    /// What is at this absolute path. A link there is not followed.
+    fn look_up(&self, path: &str) -> PathEntry;
 
     /// The names in a folder, to see what a wildcard stands for: none if there is no such folder, and
     /// `None` if that cannot be told or there are more than `limit`.
@@ -25,12 +25,22 @@ pub trait Links: Send + Sync {
     }
 }
 
+/// What [`Links`] finds at a path.
+pub enum PathEntry {
+    /// A symbolic link, and what it holds.
+    Link(String),
+    /// Nothing, so there is no link below it either.
+    Absent,
+    /// Anything else, or what cannot be told.
+    Other,
+}
+
 /// For workspaces that are not on this machine.
 pub struct NoLinks;
 
 impl Links for NoLinks {
-    fn read_link(&self, _path: &str) -> Option<String> {
-        None
+    fn look_up(&self, _path: &str) -> PathEntry {
+        PathEntry::Other
     }
 }
 
@@ -111,24 +121,33 @@ impl Paths {
     pub fn real(&self, base: &str, path: &str) -> Option<String> {
         let Some(links) = &self.links else { return Some(self.normal(base, path)) };
         let path = self.with_slashes(path);
-        let whole = format!("{}/{path}", self.start(base, &path));
-        let (mut real, mut rest) = match below(&self.workspace, &whole).filter(|_| self.workspace.len() > 1) {
-            Some(rest) => (self.real_workspace.trim_end_matches('/').to_owned(), rest.to_owned()),
-            None => (String::new(), whole),
-        };
+        let mut rest = [self.start(base, &path), "/", &path].concat();
+        let mut real = String::with_capacity(rest.len() + self.real_workspace.len());
+        if let Some(inside) = below(&self.workspace, &rest).filter(|_| self.workspace.len() > 1) {
+            real.push_str(self.real_workspace.trim_end_matches('/'));
+            rest.drain(..rest.len() - inside.len());
+        }
         'link: for _ in 0..=MAX_LINKS {
+            // The length of the folder in which a name was absent, until `..` leads back to it.
+            let mut absent_in = None;
             let mut read = 0;
             for name in rest.split('/') {
                 read += name.len() + 1;
                 let parent = real.len();
                 self.step(&mut real, name);
-                if real.len() > parent
-                    && let Some(target) = links.read_link(&self.native(&real))
-                {
-                    let target = self.with_slashes(&target);
-                    real = self.start(&real[..parent], &target).to_owned();
-                    rest = format!("{target}/{}", rest.get(read..).unwrap_or_default());
-                    continue 'link;
+                absent_in.take_if(|folder| real.len() <= *folder);
+                if real.len() <= parent || absent_in.is_some() {
+                    continue;
+                }
+                match links.look_up(&self.native(&real)) {
+                    PathEntry::Other => {}
+                    PathEntry::Absent => absent_in = Some(parent),
+                    PathEntry::Link(target) => {
+                        let target = self.with_slashes(&target);
+                        real = self.start(&real[..parent], &target).to_owned();
+                        rest = [&target, "/", rest.get(read..).unwrap_or_default()].concat();
+                        continue 'link;
+                    }
                 }
             }
             return Some(or_root(real));

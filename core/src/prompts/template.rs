@@ -78,9 +78,9 @@ impl Slot for u64 {
 /// One pass, so that braces in a value are never taken for a slot.
 pub(crate) fn fill(mut template: &str, slots: &[(&str, &dyn Slot)]) -> String {
     let mut out = String::with_capacity(template.len() + 256);
-    while let Some((before, rest)) = template.split_once('{') {
-        let (name, after) = rest.split_once('}').unwrap_or_default();
-        out.push_str(before);
+    while let Some(open) = memchr::memchr(b'{', template.as_bytes()) {
+        let (name, after) = template[open + 1..].split_once('}').unwrap_or_default();
+        out.push_str(&template[..open]);
         let slot = slots.iter().find(|(known, _)| *known == name);
         debug_assert!(slot.is_some(), "no value for {{{name}}}");
         if let Some((_, value)) = slot {

@@ -69,19 +69,19 @@ impl Session {
         judgement
     }
 
-    pub(super) fn gate(&mut self, call_id: &str, work: Work, agent: Option<String>) {
+    pub(super) fn gate(&mut self, call_id: String, work: Work, agent: Option<String>) {
         let judgement = self.judge(work.subject(), agent.is_some());
         match judgement.decision {
-            Decision::Ask => self.ask_approval(call_id, work, agent, &judgement),
+            Decision::Ask => self.ask_approval(&call_id, work, agent, &judgement),
             _ => self.carry_out(call_id, work, judgement),
         }
     }
 
     /// Runs the work unless the judgement denies it.
-    fn carry_out(&mut self, call_id: &str, work: Work, judgement: Judgement) {
+    fn carry_out(&mut self, call_id: String, work: Work, judgement: Judgement) {
         match work {
             _ if judgement.decision == Decision::Deny => {
-                self.refuse(call_id, &work, prompt!("denied", reason = &*judgement.reason));
+                self.refuse(&call_id, &work, prompt!("denied", reason = &*judgement.reason));
             }
             Work::Tool { .. } => self.release_call(call_id, judgement),
             Work::Check { command } => self.run_check(command, judgement.sandbox),
@@ -169,7 +169,7 @@ impl Session {
         if saves {
             gate.grant(&mut self.state.grants, rules);
         }
-        self.carry_out(call_id, work, judgement);
+        self.carry_out(call_id.into(), work, judgement);
         if saves {
             self.judge_approvals_again();
         }
@@ -189,7 +189,7 @@ impl Session {
                 continue;
             };
             if let OpenRequest { request, purpose: Purpose::Approval { work, .. } } = self.take_request(at) {
-                self.carry_out(request.call_id.as_deref().unwrap_or_default(), work, judgement);
+                self.carry_out(request.call_id.unwrap_or_default(), work, judgement);
             }
         }
     }

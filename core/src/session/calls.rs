@@ -72,7 +72,7 @@ impl Session {
         let reply = match args {
             Err(error) => Err(prompt!("malformed", problem = &*clipped(&error.to_string(), 200))),
             Ok(args) if !OWN_TOOLS.contains(&name.as_str()) => {
-                return self.gate(&id, Work::Tool { name, args }, agent);
+                return self.gate(id, Work::Tool { name, args }, agent);
             }
             Ok(args) if name == "goal" => self.goal_tool(&id, &args, is_subagent),
             Ok(args) if name == "ask_user" => self.question_tool(&id, &args, agent),
@@ -98,7 +98,7 @@ impl Session {
         self.effects.extend(ask.chain(check).chain(read));
     }
 
-    pub(super) fn release_call(&mut self, id: &str, judgement: Judgement) {
+    pub(super) fn release_call(&mut self, id: String, judgement: Judgement) {
         let Judgement { sandbox, mut footprint, .. } = judgement;
         if footprint.may_change {
             self.state.card.checks.workspace_may_have_changed();
@@ -114,7 +114,7 @@ impl Session {
         }
         if let Some(call) = self.state.calls.iter_mut().rfind(|call| call.id == id) {
             call.run = Some(Run { sandbox, since_ms: self.state.now_ms, footprint, late: false });
-            self.effects.push(Effect::RunTool { call_id: id.into(), sandbox, repeat: false });
+            self.effects.push(Effect::RunTool { call_id: id, sandbox, repeat: false });
         }
     }
 

@@ -61,7 +61,7 @@ impl Session {
         completion.attempted.push(command.clone());
         let call_id = completion.call_id.clone();
         if origin != CheckOrigin::User {
-            return self.gate(&call_id, Work::Check { command }, None);
+            return self.gate(call_id, Work::Check { command }, None);
         }
         // The user's check needs no approval, but a deny rule holds: whoever types commands may not own the machine.
         let judgement = self.loaded.gate().judge(Subject::Command(&command), self.situation(false));

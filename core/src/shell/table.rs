@@ -4,8 +4,9 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
 use super::roles::Role;
-use crate::paths::Trie;
 use crate::{Error, Program, ProgramEffect, Programs, Result};
 
 const FILES: [&str; 5] = [
@@ -16,10 +17,12 @@ const FILES: [&str; 5] = [
     include_str!("programs/tools.txt"),
 ];
 
+/// Room for all the built-in names spares the index from growing.
+const NAMES_EXPECTED: usize = 1700;
+
 pub(crate) struct Table {
     /// By group and name.
-    index: Trie,
-    texts: Vec<&'static str>,
+    texts: FxHashMap<(&'static str, &'static str), &'static str>,
     /// The host's entries, by the program and its subcommands.
     added: BTreeMap<String, String>,
 }
@@ -95,13 +98,10 @@ pub(super) enum Takes {
 
 impl Table {
     pub fn new(programs: &Programs) -> Result<Self> {
-        let mut table =
-            Self { index: Trie::default(), texts: Vec::with_capacity(512), added: BTreeMap::new() };
+        let mut table = Self { texts: FxHashMap::default(), added: BTreeMap::new() };
+        table.texts.reserve(NAMES_EXPECTED);
         for (group, names, text) in entries() {
-            for name in names.split('|') {
-                table.index.insert(key(group, name), table.texts.len());
-            }
-            table.texts.push(text);
+            table.texts.extend(names.split('|').map(|name| ((group, name), text)));
         }
         // A program sorts before its subcommands.
         for (name, program) in programs {
@@ -128,7 +128,7 @@ impl Table {
     }
 
     fn built_in(&self, group: &str, name: &str) -> Option<&'static str> {
-        Some(self.texts[self.index.find(key(group, name), |_| true)?])
+        self.texts.get(&(group, name)).copied()
     }
 
     fn add(&mut self, name: &str, program: &Program) -> Result<(), String> {
@@ -309,11 +309,6 @@ fn effect_named(word: &str) -> Option<ProgramEffect> {
 fn first_word(text: &str) -> (&str, &str) {
     let (word, rest) = text.split_at(text.bytes().position(|byte| byte <= b' ').unwrap_or(text.len()));
     (word, rest.trim_ascii_start())
-}
-
-fn key<'a>(group: &'a str, name: &'a str) -> impl Iterator<Item = u8> + 'a {
-    // Neither byte can occur in text.
-    name.bytes().chain([0xfe]).chain(group.bytes()).chain([0xff])
 }
 
 /// Each built-in entry's group, names and text.
