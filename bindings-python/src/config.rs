@@ -25,8 +25,7 @@ pub fn load(source: Option<&Bound<'_, PyAny>>) -> PyResult<LoadedConfig> {
     let config = if let Some(json) = json.filter(|json| json.starts_with('{')) {
         guarded(|| veyyon::Config::from_json(json))?
     } else if source.cast::<PyMapping>().is_ok() {
-        let value = serde_json::to_value(Json::new(source));
-        guarded(|| veyyon::Config::read(value.map_err(|error| Error::config(format!("config: {error}")))?))?
+        guarded(|| veyyon::Config::read(Json::new(source)))?
     } else {
         let wrong =
             |_| PyTypeError::new_err("a config is a dict, a veyyon.Config, JSON text or a file's path");

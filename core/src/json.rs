@@ -1,5 +1,6 @@
 //! Reading what a host sends as JSON text.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -40,11 +41,18 @@ pub fn read_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     reader.end().map(|()| document).map_err(|error| error.to_string())
 }
 
+/// Reads a value with a reader of JSON text, so that a library need not hold a second reader of each type.
+pub fn read_as_json<T>(source: impl Serialize, read: fn(&str) -> Result<T, String>) -> Result<T, String> {
+    let json = serde_json::to_string(&source).map_err(|error| error.to_string())?;
+    // A position in that text would mislead.
+    read(&json).map_err(|problem| problem.split(" at line 1 column ").next().unwrap_or_default().into())
+}
+
 /// serde loses the path inside a tagged enum, so this tries each field alone.
 fn wrong_field(text: &str) -> Option<String> {
     let mut fields: Map<String, Value> = serde_json::from_str(text).ok()?;
     let tag = fields.remove_entry("type")?;
-    let problem = |fields: Map<String, Value>| read_naming_keys::<Input>(Value::Object(fields)).err();
+    let problem = |fields: Map<String, Value>| read_as_json(fields, read_json::<Input>).err();
     // What is wrong with the tag alone, such as the first missing field, is no field's fault.
     let bare = problem(Map::from_iter([tag.clone()]));
     fields.into_iter().find_map(|(key, value)| {

@@ -47,7 +47,7 @@ mod text;
 pub use command::{commands, nearest_command, parse_token_count};
 pub use config::*;
 pub use gate::{Links, NoLinks, PathEntry, SandboxPaths};
-pub use json::read_json;
+pub use json::{read_as_json, read_json};
 pub use loaded::{LoadedConfig, OWN_TOOLS};
 pub use session::{SNAPSHOT_VERSION, Session, StateChange, check_version};
 pub use suggest::read_naming_keys;

@@ -30,8 +30,8 @@ pub(crate) fn explain(error: &serde_path_to_error::Error<impl std::fmt::Display>
         _ => message,
     };
     match error.path().iter().next() {
-        Some(_) => format!("{}: {message}", shortened(&error.path().to_string())),
-        None => message,
+        None | Some(serde_path_to_error::Segment::Unknown) => message,
+        Some(_) => format!("{}: {message}", shortened(error.path().to_string().trim_end_matches(".?"))),
     }
 }
 

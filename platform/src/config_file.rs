@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
-use veyyon_core::{Config, Error, Result, read_json};
+use veyyon_core::{Config, Error, Result, read_as_json, read_json};
 
 /// Reads a `.json` or `.toml` config. The file itself becomes a protected path.
 pub fn read_config(path: impl AsRef<Path>) -> Result<Config> {
     let path = path.as_ref();
-    let mut config = read_as_json(path, |json| Config::from_json(json).map_err(|error| error.to_string()))?;
+    let mut config = read_with(path, |json| Config::from_json(json).map_err(|error| error.to_string()))?;
     let absolute = std::path::absolute(path).map_err(|error| problem(path, error))?;
     config.permissions.protected_paths.push(absolute.to_string_lossy().into_owned());
     Ok(config)
@@ -16,21 +16,16 @@ pub fn read_config(path: impl AsRef<Path>) -> Result<Config> {
 
 /// Reads a `.json` or `.toml` file in UTF-8, for a host whose own settings sit beside Veyyon's.
 pub fn read_document<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
-    read_as_json(path.as_ref(), read_json)
+    read_with(path.as_ref(), read_json)
 }
 
-/// TOML goes through JSON, so that the libraries carry one reader of the config and not two.
-fn read_as_json<T>(path: &Path, read: impl Fn(&str) -> Result<T, String>) -> Result<T> {
+fn read_with<T>(path: &Path, read: fn(&str) -> Result<T, String>) -> Result<T> {
     let text = std::fs::read_to_string(path).map_err(|error| problem(path, error))?;
     let text = text.trim_start_matches('\u{FEFF}');
     let document = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("json") => read(text),
         Some("toml") => {
-            let table: toml::Table = text.parse().map_err(|error| problem(path, error))?;
-            let json = serde_json::to_string(&table).map_err(|error| problem(path, error))?;
-            // A position in that JSON would mislead.
-            read(&json)
-                .map_err(|message| message.split(" at line 1 column ").next().unwrap_or_default().into())
+            read_as_json(text.parse::<toml::Table>().map_err(|error| problem(path, error))?, read)
         }
         _ => Err("a config file's name must end in .json or .toml".into()),
     };

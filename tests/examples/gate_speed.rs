@@ -1,11 +1,12 @@
-//! Times verdicts against a tree-sitter-bash parse alone, in one run: `gate_speed <folder>`.
+//! Times verdicts and a goal turn against a tree-sitter-bash parse alone, in one run: `gate_speed <folder>`.
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use veyyon_platform::{Session, load};
-use veyyon_tests::commands::{config, planning, samples, session};
+use veyyon_platform::Session;
+use veyyon_tests::commands::{planning, samples, session};
+use veyyon_tests::workload::{self, run_turns, say, turn_inputs};
 
 fn nanoseconds<T>(mut work: impl FnMut() -> T) -> f64 {
     let start = Instant::now();
@@ -38,6 +39,20 @@ fn with_rules(count: usize) -> Value {
     json!({"permissions": {"allow": list(0), "ask": list(1), "deny": list(2)}})
 }
 
+/// The median time of a goal turn, whose inputs are made beforehand.
+fn goal_turn() -> f64 {
+    let session = Session::new(&workload::config());
+    say(&session, "/goal set Make the tests pass");
+    run_turns(&session, 1000);
+    let time = |turn| {
+        let mut inputs = turn_inputs(turn, &"x".repeat(200));
+        nanoseconds(|| inputs.drain(..).for_each(|input| drop(session.apply(None, input).unwrap())))
+    };
+    let mut times: Vec<f64> = (1001..2002).map(time).collect();
+    times.sort_by(f64::total_cmp);
+    times[500]
+}
+
 fn main() {
     let mut peer = tree_sitter::Parser::new();
     peer.set_language(&tree_sitter_bash::LANGUAGE.into()).unwrap();
@@ -46,7 +61,9 @@ fn main() {
         let samples = samples(file);
         // Whole passes take turns, so that no command is timed twice in a row.
         let mut times = vec![vec![f64::MAX; samples.len()]; gates.len() + 1];
+        let mut turn = f64::MAX;
         for _ in 0..9 {
+            turn = turn.min(goal_turn());
             for (which, times) in times.iter_mut().enumerate() {
                 for (time, sample) in times.iter_mut().zip(&samples) {
                     *time = time.min(match gates.get(which) {
@@ -64,13 +81,8 @@ fn main() {
         println!("  verdict in plan mode {plan:.0} ns, {:.1} times as fast", parse / plan);
         println!("  verdict in normal mode {normal:.0} ns, {:.1} times as fast", parse / normal);
         println!("  with 10 rules {ten:.0} ns, with 1,000 {thousand:.0} ns, ratio {:.2}", thousand / ten);
+        println!("  a goal turn {turn:.0} ns, {:.2} of the parse", turn / parse);
     }
-    let read = best(50, || {
-        (0..100).for_each(|_| _ = black_box(gates[1].check("read", r#"{"path":"src/f1.rs"}"#, None)))
-    });
-    println!("check of a read call, its JSON included: {:.0} ns", read / 100.0);
-    let plain = config(json!({}));
-    println!("loading a config: {:.0} us", best(50, || load(plain.clone())) / 1e3);
     std::thread::scope(|scope| {
         std::thread::Builder::new()
             .stack_size(256 * 1024)

@@ -25,6 +25,20 @@ fn letter_case() {
 }
 
 #[test]
+fn accents_are_the_same_composed_or_apart() {
+    let permissions = json!({"deny": ["Read(privé/**)", "Read(cle\u{301}s)"], "allow": ["Edit(*.md)"], "preset": "read-only"});
+    let gate =
+        session(json!({"workspace": "/Users/josé", "case_insensitive": true, "permissions": permissions}));
+    expect(
+        &gate,
+        "read",
+        &[("prive\u{301}/a", Deny), ("PRIVÉ/a", Deny), ("sub/clés", Deny), ("prive/a", Allow)],
+    );
+    expect(&gate, "bash", &[("cat /users/jose\u{301}/privé/a", Deny)]);
+    expect(&gate, "write", &[("a.md", Allow), ("/Users/jose\u{301}/a.md", Allow), ("/Users/jose/a.md", Ask)]);
+}
+
+#[test]
 fn windows() {
     let gate = session(
         json!({"workspace": r"C:\w", "home": r"C:\Users\u", "permissions": {"deny": [r"Edit(keep\**)"]}}),

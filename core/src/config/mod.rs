@@ -5,11 +5,11 @@ mod permissions;
 use std::collections::BTreeMap;
 
 use macro_rules_attribute::apply;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 pub use self::permissions::*;
-use crate::{Error, Mode, Result, suggest};
+use crate::{Error, Mode, Result};
 
 /// Mode presets by name: the modes that each makes available.
 pub type Presets = BTreeMap<String, Vec<Mode>>;
@@ -110,12 +110,18 @@ words! {
 impl Config {
     /// Reads a config from JSON text.
     pub fn from_json(text: &str) -> Result<Self> {
-        crate::read_json(text).map_err(|problem| Error::config(format!("config: {problem}")))
+        Self::parse(text).map_err(|problem| Error::config(format!("config: {problem}")))
     }
 
-    /// Reads a config from any serde source, such as a `serde_json::Value`. Errors name the key.
-    pub fn read<'de>(source: impl Deserializer<'de>) -> Result<Self> {
-        suggest::read_naming_keys(source).map_err(|problem| Error::config(format!("config: {problem}")))
+    /// Reads a config from a value such as a `serde_json::Value`. Errors name the key.
+    pub fn read(source: impl Serialize) -> Result<Self> {
+        crate::read_as_json(source, Self::parse)
+            .map_err(|problem| Error::config(format!("config: {problem}")))
+    }
+
+    /// Not generic, so that it is compiled once.
+    fn parse(text: &str) -> Result<Self, String> {
+        crate::read_json(text)
     }
 }
 

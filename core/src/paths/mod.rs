@@ -1,13 +1,15 @@
 //! Paths as the workspace's file system compares them.
 //!
 //! A normal path is absolute, with forward slashes and no `.`, `..` or final slash. On Windows its first
-//! component is the drive (`/C:/w`) or `UNC`. A key is a normal path in lower case where case is ignored.
+//! component is the drive (`/C:/w`) or `UNC`. A key is the one spelling of the normal paths that name the same file.
 
 pub(crate) mod glob;
 mod set;
 mod trie;
 
 use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
 
 pub(crate) use self::set::{PathPattern, PathSet};
 pub(crate) use self::trie::Trie;
@@ -184,7 +186,12 @@ impl Paths {
     }
 
     pub fn key<'a>(&self, normal: &'a str) -> Cow<'a, str> {
-        if self.ignores_case { normal.to_lowercase().into() } else { normal.into() }
+        match self.ignores_case {
+            false => normal.into(),
+            true if self.windows || normal.is_ascii() => normal.to_lowercase().into(),
+            // macOS also takes `é` and `e` with a separate accent for the same letter.
+            true => normal.to_lowercase().nfd().collect::<String>().into(),
+        }
     }
 
     /// The keys of a folder from the config: as written and, if that differs, with its links followed.
@@ -207,10 +214,12 @@ impl Paths {
     pub fn in_workspace<'a>(&self, normal: &'a str) -> Option<&'a str> {
         let real = Some(&self.real_workspace).filter(|_| self.links.is_some());
         [&self.workspace].into_iter().chain(real).find_map(|root| {
-            let head = normal.get(..root.len())?;
-            let same = head == root || (self.ignores_case && self.key(head) == self.key(root));
-            let rest = normal.get(root.len()..).filter(|_| same)?;
-            if rest.is_empty() || root.len() == 1 { Some(rest) } else { rest.strip_prefix('/') }
+            below(root, normal).or_else(|| {
+                // Another spelling may have another length, but it has as many names.
+                let depth = self.ignores_case.then(|| components(root).count())?;
+                let end = normal.match_indices('/').nth(depth).map_or(normal.len(), |(at, _)| at);
+                (self.key(&normal[..end]) == self.key(root)).then(|| normal[end..].trim_start_matches('/'))
+            })
         })
     }
 
