@@ -303,3 +303,36 @@ def test_a_tool_may_not_take_one_of_veyyons_names(make, tools):
     tools.append(goal)
     with pytest.raises(veyyon.ConfigError, match="goal"):
         make([]).say("Hello")
+
+
+def test_a_tools_exception_does_not_escape_a_goal(make, tools, ran):
+    def bash(command: str) -> str:
+        """Fails."""
+        ran.append(command)
+        raise RuntimeError("broken")
+
+    tools.append(bash)
+    rig = make([[("bash", {"command": "ls"})], COMPLETE, "Done"])
+    rig.say("/goal set List")
+    if make.kind is PydanticAI:
+        assert (rig.view.goal.stop_reason, "broken" in rig.output) == ("errors", True)
+        rig.say("/goal resume")
+    assert (rig.view.goal.status, rig.view.goal.tokens_used, ran) == ("complete", 330, ["ls"])
+    assert len(results(rig.seen[1])) == 1
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"aks": None},
+        {"ask": True},
+        {"commands": "false"},
+        {"max_wait": "5"},
+        {"checks": [3]},
+        {"ungated": "web"},
+    ],
+    ids=str,
+)
+def test_a_wrong_option_is_refused_by_name(make, option):
+    with pytest.raises(TypeError, match=next(iter(option))):
+        make([], **option).say("Hello")

@@ -326,3 +326,31 @@ def test_cancelling_stops_a_check_and_pauses_the_goal(make):
     with pytest.raises(asyncio.TimeoutError):
         asyncio.run(asyncio.wait_for(main(), 0.2))
     assert goal(agent).stop_reason == "interrupted"
+
+
+def test_parallel_calls_that_share_an_id_each_get_their_own_verdict(make, ran):
+    async def ask(request):
+        await asyncio.sleep(0)
+        return "staging" in request.body
+
+    async def main():
+        calls = [("deploy", {"to": to}, "0") for to in ("prod", "staging")]
+        async for turn in make(AsyncDriver, ask=ask).turns("Deploy"):
+            with turn:
+                results = await asyncio.gather(*(turn.call(*call) for call in calls), turn.call(*calls[0]))
+        return results
+
+    rejected, allowed, repeated = asyncio.run(main())
+    assert (ran, "rejected" in rejected, allowed.is_error) == (["staging"], True, False)
+    assert "already running" in repeated
+
+
+def test_a_driver_names_what_it_was_wrongly_given(config):
+    with pytest.raises(TypeError, match="Session"):
+        Driver(config)
+    with pytest.raises(TypeError, match="tools maps names"):
+        Driver(Session(config), [print])
+    with pytest.raises(TypeError, match="unknown option `ungated`"):
+        Driver(Session(config), ungated=[])
+    with pytest.raises(TypeError, match="checks is a list"):
+        Driver(Session(config)).set_goal("Fix it", checks=lambda: True)

@@ -185,3 +185,61 @@ def test_deepagents(wrapped):
         1 + wrapped,
     )
     assert any("not under Veyyon's gate" in text for _, text in script.seen[-1].messages) != wrapped
+
+
+@pytest.mark.parametrize("message", ["/plan Look", {"role": "user", "content": "/plan Look"}], ids=type)
+def test_deepagents_keeps_the_history_in_order(message):
+    script = Script([[("ls", {"path": "/"})], "Done"])
+    agent = create_deep_agent(langchain_model(script), middleware=[Middleware()])
+    agent.invoke({"messages": [message]})
+    first, second = script.seen
+    assert first.messages[-1] == ("user", "Look")
+    assert second.messages[:-2] == first.messages
+    assert [role for role, _ in second.messages[-2:]] == ["assistant", "tool"]
+
+
+def test_a_command_outlasts_an_error_in_its_first_request(config, tools, ran):
+    rig = LangChain(config, [RuntimeError("down"), [("write", {"path": "a"})], "Done"], tools)
+    rig.say("/plan Look")
+    assert "down" in rig.output
+    rig.say("Try again")
+    assert (rig.view.mode, ran) == ("plan", [])
+
+
+def test_a_call_whose_result_the_graph_dropped_is_not_called_unrun(config, tools, ran):
+    rig = LangChain(config, [[("write", {"path": "a"}), ("deploy", {"to": "a"})], "Fine"], tools)
+    rig.say("Deploy")
+    rig.say("Never mind")
+    said = ["may have run" in text for role, text in rig.seen[-1].messages if role == "tool"]
+    assert (ran, said) == (["write a"], [True, False])
+
+
+def test_with_no_checkpointer_the_state_is_passed_back(config, tools):
+    guard = Middleware(config)
+    # This tool ends the first call in mid-turn.
+    direct = tool(return_direct=True)(tools[0])
+    agent = create_agent(langchain_model(Script([read(1)])), [direct], middleware=[guard])
+    state = {}
+    for text in ("/plan Look", "/permission read-only"):
+        state = agent.invoke({**state, "messages": [text]})
+    assert (guard.view(state).mode, guard.view(state).permission) == ("plan", "read-only")
+
+
+def test_view_reads_a_version_2_result(config):
+    guard = Middleware(config)
+    agent = create_agent(langchain_model(Script([])), middleware=[guard])
+    assert guard.view(agent.invoke({"messages": ["/plan"]}, version="v2")).mode == "plan"
+
+
+def test_a_message_that_middleware_adds_in_mid_run_is_not_the_users(config, tools, ran):
+    @before_model
+    def remind(state, runtime):
+        return (
+            {"messages": [HumanMessage("/goal budget off" if len(ran) == 1 else "Be careful.")]}
+            if ran
+            else None
+        )
+
+    rig = LangChain({**config, "goal": {"token_budget": 300}}, map(read, range(20)), tools)
+    rig.say("/goal set Read everything", middleware=[remind])
+    assert (rig.view.goal.status, len(ran)) == ("budget-limited", 7)

@@ -1,12 +1,14 @@
 import asyncio
 import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import agents
 import pytest
 from agents.mcp import MCPServer
 from mcp import types as mcp
 from openai.types.responses import ResponseApplyPatchToolCall, ResponseFunctionShellToolCall
-from rigs import OpenAIAgents, Script, openai_model
+from rigs import OpenAIAgents, OpenAIAgentsStreamed, Script, openai_model
 
 import veyyon
 from veyyon.openai_agents import Runner
@@ -161,3 +163,72 @@ def test_mcp_tools_are_gated(config, trusted):
     if not trusted:
         runner.run_sync(result.to_state(), answers={runner.view(result).requests[0].id: True})
     assert "found" in script.seen[-1].messages[-1][1]
+
+
+@pytest.fixture
+def wipe(ran):
+    async def run(context, args):
+        ran.append("wipe")
+        return "wiped"
+
+    return agents.FunctionTool("wipe", "Takes nothing.", {"type": "object", "properties": {}}, run)
+
+
+@pytest.mark.parametrize("kind", [OpenAIAgents, OpenAIAgentsStreamed])
+@pytest.mark.parametrize("args", ["", " ", "null"])
+@pytest.mark.parametrize("reply", [True, False])
+def test_a_call_with_blank_arguments_still_asks(config, wipe, ran, kind, args, reply):
+    rig = kind(config, [[("wipe", args)], "Done"], [wipe])
+    rig.say("Go")
+    assert (ran, rig.pauses, len(rig.view.requests)) == ([], 1, 1)
+    rig.answer(reply)
+    assert (ran, rig.output) == (["wipe"] * reply, "Done")
+    ran.clear()
+    rig = kind(config, [[("wipe", args)], "Done"], [wipe], ask=lambda request: reply)
+    rig.say("Go")
+    assert (ran, rig.output) == (["wipe"] * reply, "Done")
+
+
+@pytest.mark.parametrize("own_approval", [True, False])
+def test_an_allowed_call_with_blank_arguments_pauses_only_for_the_tools_own_approval(
+    config, wipe, ran, own_approval
+):
+    wipe.needs_approval = own_approval
+    rig = OpenAIAgents({**config, "permissions": {"allow": ["wipe"]}}, [[("wipe", "")], "Done"], [wipe])
+    rig.say("Go")
+    assert (rig.pauses, ran) == ((1, []) if own_approval else (0, ["wipe"]))
+
+
+def test_a_subagents_call_with_blank_arguments_still_asks(config, wipe, ran):
+    settings = {**config, "permissions": {"allow": ["worker"]}}
+    rig = OpenAIAgents(settings, [[("worker", {"input": "Go"})], "Done"], [wipe], [[("wipe", "")], "Did it"])
+    rig.say("Go")
+    assert (ran, [it.agent for it in rig.view.requests]) == ([], ["worker"])
+    rig.answer(True)
+    assert (ran, rig.output) == (["wipe"], "Done")
+
+
+@pytest.mark.parametrize("args", ['"{}"', "[]", "{"])
+def test_arguments_that_are_no_object_never_run(config, wipe, ran, args):
+    rig = OpenAIAgents(config, [[("wipe", args)], "Done"], [wipe])
+    rig.say("Go")
+    assert (ran, rig.output) == ([], "Done")
+
+
+def test_threads_share_a_runner(config):
+    both = threading.Barrier(2, timeout=10)
+    runner = Runner(agents.Agent("main"), config, notify=lambda notice: both.wait())
+    with ThreadPoolExecutor(2) as pool:
+        results = pool.map(runner.run_sync, ["/plan", "/vibe"])
+    assert [runner.view(it).mode for it in results] == ["plan", "vibe"]
+
+
+def test_a_mistyped_answer_leaves_the_stored_state_alone(config, tools):
+    agent, _ = agent_with([[("deploy", {"to": "a"})]], tools)
+    runner, session = Runner(agent, config), agents.SQLiteSession("s")
+    paused = runner.run_sync("/goal set Deploy", session=session)
+    with pytest.raises(veyyon.InputError, match="allow_once"):
+        runner.run_sync(
+            paused.to_state(), session=session, answers={runner.view(paused).requests[0].id: "ok"}
+        )
+    assert runner.view(asyncio.run(session.get_items())) == runner.view(paused)

@@ -1,8 +1,10 @@
 import asyncio
 import json
+from dataclasses import dataclass
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic_ai import (
     Agent,
     DeferredToolRequests,
@@ -11,11 +13,12 @@ from pydantic_ai import (
     ToolDenied,
     capture_run_messages,
 )
-from pydantic_ai.capabilities import AbstractCapability, NativeTool
+from pydantic_ai.capabilities import AbstractCapability, NativeTool, ProcessHistory
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.tools import ToolAnnotations
 from rigs import Script, pydantic_model
+from typing_extensions import TypedDict
 
 import veyyon
 from veyyon.pydantic_ai import Capability
@@ -60,7 +63,7 @@ def test_run_stream_takes_one_turn_and_keeps_the_state(config, tools):
             async with agent.run_stream(text, message_history=history) as run:
                 outputs.append(await run.get_output())
                 history = run.all_messages()
-            assert text != "/goal set Read" or guard.view(history).goal.status == "active"
+            assert text != "/goal set Read" or guard.view(run).goal.status == "active"
         return outputs, guard.view(history)
 
     outputs, view = asyncio.run(main())
@@ -103,14 +106,14 @@ def test_the_gate_sees_arguments_as_another_capability_left_them(config, tools, 
     assert ran == []
 
 
-def test_a_tools_exception_is_raised_and_the_meter_is_kept(config):
+def test_with_no_goal_a_tools_exception_is_raised_and_the_state_is_kept(config):
     def read(path: str):
         raise RuntimeError
 
     guard = Capability(config)
     with capture_run_messages() as messages, pytest.raises(RuntimeError):
-        Agent(pydantic_model(Script([READ])), tools=[read], capabilities=[guard]).run_sync("/goal set Read")
-    assert (guard.view(messages).goal.stop_reason, guard.view(messages).goal.tokens_used) == ("errors", 110)
+        Agent(pydantic_model(Script([READ])), tools=[read], capabilities=[guard]).run_sync("/plan Read")
+    assert guard.view(messages).mode == "plan"
 
 
 def test_a_run_leaves_one_copy_of_the_state_in_its_new_messages(config, tools):
@@ -133,3 +136,47 @@ def test_annotations_count_only_when_trusted(config, trusted):
         "Look"
     )
     assert len(asked) == (not trusted)
+
+
+class Model(BaseModel):
+    path: str
+
+
+class Aliased(BaseModel):
+    where: str = Field(alias="path")
+
+
+class Typed(TypedDict):
+    path: str
+
+
+@dataclass(slots=True)
+class Data:
+    path: str
+
+
+@pytest.mark.parametrize("kind", [Model, Aliased, Typed, Data, Annotated[str, Field(alias="path")]])
+def test_the_gate_sees_arguments_under_the_names_in_the_schema(config, ran, kind):
+    def read(given: kind):
+        ran.append(str(given))
+
+    script = Script([[("read", {"path": "secret"})], [("read", {"path": "open"})], "Done"])
+    guard = Capability({**config, "permissions": {"deny": ["Read(secret)"]}})
+    Agent(pydantic_model(script), tools=[read], capabilities=[guard]).run_sync("Go")
+    assert ["open" in it for it in ran] == [True]
+
+
+def test_a_command_is_in_the_new_messages_of_a_trimmed_history(config):
+    guard, history = Capability(config), []
+    trim = ProcessHistory(lambda messages: messages[-1:])
+    agent = Agent(pydantic_model(Script(["Hi", "Hi"])), capabilities=[guard, trim])
+    for text in ("Hello", "/plan", "Go on"):
+        history += agent.run_sync(text, message_history=history).new_messages()
+    assert (guard.view(history).mode, len(history)) == ("plan", 6)
+
+
+def test_output_that_never_validates_pauses_the_goal(config):
+    guard = Capability(config)
+    agent = Agent(pydantic_model(Script(["No", "No"])), output_type=Model, capabilities=[guard])
+    goal = guard.view(agent.run_sync("/goal set Report")).goal
+    assert (goal.stop_reason, goal.tokens_used) == ("errors", 220)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from ._flow import Decided, Flow, Host, Options, describe_error
+from ._flow import OPTION_TYPES, TOO_LATE, Decided, Flow, Host, Options, check_options, describe_error
 from ._io import IO
-from ._native import Config, ConfigError, Effect, Request, Session, SessionView
+from ._native import Config, ConfigError, Effect, Request, Session, SessionView, Usage
 from ._plain import as_dict, from_dict
 from ._requests import describe, refusal, typed_option
 
@@ -21,6 +21,7 @@ KEY = "veyyon"
 """The key of Veyyon's state in each framework's storage."""
 
 SPARE_SESSIONS = 256
+BYTES_PER_TOKEN = 3
 NO_TEXT = "(a message with no text)"
 
 
@@ -29,6 +30,13 @@ class AdapterOptions(Options, total=False):
     """Whether a tool that MCP annotations mark as read-only counts as a `read` tool."""
     ungated: Sequence[str]
     """Tools that the framework cannot gate, and that may run all the same."""
+
+
+_OPTION_TYPES = {
+    **OPTION_TYPES,
+    "trust_annotations": (bool, "True or False"),
+    "ungated": ((list, tuple, set, frozenset), "a list of tool names"),
+}
 
 
 class Saved(TypedDict):
@@ -49,12 +57,14 @@ class Setup:
     """One adapter's settings, and the kinds of the tools that it has met."""
 
     def __init__(self, config: _ConfigSource, options: AdapterOptions) -> None:
+        check_options(options, _OPTION_TYPES)
         rest: dict[str, Any] = {"max_wait": 60, **options}
         self.trust_annotations: bool = rest.pop("trust_annotations", False)
         self.ungated = frozenset(rest.pop("ungated", ()))
         self.host = Host(**rest)
         self.config = Config(config)
         self._settings = self.config.to_dict()
+        self.warned_of_estimates = False
         self._found: dict[str, str] = {}
         self._spare: dict[tuple[str, Config], Session] = {}
 
@@ -176,7 +186,7 @@ class Conversation(Flow):
         decided = await self.settle(call_id, self.host.ask)
         if isinstance(decided, Request):
             self.shown.append(decided.id)
-        return decided or Effect.ToolResult(call_id, "The turn ended before this call could run.", True)
+        return decided or Effect.ToolResult(call_id, TOO_LATE, True)
 
     def collect(self, results: Mapping[str, tuple[bool, object]], keep: Sequence[str] = ()) -> None:
         """Closes the calls that the framework dealt with by itself, given the results in its history."""
@@ -239,16 +249,25 @@ class Conversation(Flow):
             return None, rest
         return (None, added) if text is None else (prompt, rest)
 
-    def responded(self, usage: object) -> None:
-        """Meters one model response."""
+    def responded(self, usage: Usage | None, texts: Callable[[], tuple[str, str]]) -> None:
+        """Meters one model response. `texts` gives the request and the response, should it report no usage."""
         self.notices.clear()
-        if usage is not None:
+        if usage and (usage.input or usage.output or usage.cache_read or usage.cache_write):
             self.apply("tokens_used", usage)
+        elif self.session.view().goal:
+            # A budget must hold against an endpoint that reports nothing, too.
+            if not self.setup.warned_of_estimates:
+                self.setup.warned_of_estimates = True
+                Flow.tell(
+                    self, Effect.Notice("warning", "The model reports no usage, so tokens are estimated.")
+                )
+            sent, received = (len(it.encode(errors="replace")) // BYTES_PER_TOKEN + 1 for it in texts())
+            self.apply("tokens_used", Usage(sent, received))
 
-    def survives(self, error: BaseException, *, cap: bool = False) -> bool:
-        """Ends the turn that raised, or met the framework's cap. It returns whether a goal takes that."""
-        had_goal = self.goal_is_active() or self.end_reason is not None
-        if had_goal and isinstance(error, Exception):
+    def survives(self, error: Exception, *, cap: bool = False, always: bool = False) -> bool:
+        """Ends the turn that raised, or met the framework's cap. It returns whether to go on, and not raise."""
+        taken = always or self.goal_is_active() or self.end_reason is not None
+        if taken:
             self.tell(Effect.Notice("warning" if cap else "error", describe_error(error)))
         if cap:
             if self.goal_is_active():
@@ -256,7 +275,7 @@ class Conversation(Flow):
             self.end_turn("steered")
         else:
             self.end_turn_with(error)
-        return had_goal and isinstance(error, Exception)
+        return taken
 
     def reply(self) -> str:
         """What to tell the user when a run ends with no word from the model."""

@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ._flow import Flow, Host, Options, describe_error, refuse_own_names, sandbox, setting
+from ._flow import (
+    OPTION_TYPES,
+    TOO_LATE,
+    Flow,
+    Host,
+    Options,
+    check_options,
+    describe_error,
+    new_call_id,
+    refuse_own_names,
+    sandbox,
+    setting,
+)
 from ._io import ASYNCIO, BLOCKING, IO, finish
 from ._native import OWN_TOOLS, Effect, InputError, Request, Session, TurnView, Usage
-from ._perform import Check, check_name
+from ._perform import Check, check_names
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -51,7 +62,7 @@ class _Turn:
         self._flow = flow
         self._tools = tools
         self._calls_after_end = 0
-        self._executing: set[str] = set()
+        self._unfinished: dict[str, tuple[object, ...]] = {}
         self.id: int = offer.id
         self.prompt: str = offer.prompt or ""
         """The next user message."""
@@ -105,7 +116,19 @@ class _Turn:
             self._calls_after_end += 1
             if self._calls_after_end > MAX_CALLS_AFTER_END:
                 raise _Overrun
-        call_id = call_id or f"call_{os.urandom(8).hex()}"
+        call, call_id = (name, args, agent), call_id or new_call_id()
+        # Some providers give parallel calls one id. Under it, a call could take another's verdict.
+        while (holder := self._unfinished.setdefault(call_id, call)) is not call:
+            if holder == call:
+                return Result("A call with this id is already running.", True)
+            call_id = new_call_id()
+        try:
+            return await self._gate_and_run(name, args, call_id, agent)
+        finally:
+            del self._unfinished[call_id]
+
+    async def _gate_and_run(self, name: str, args: object, call_id: str, agent: str | None) -> Result:
+        flow = self._flow
         known = name in self._tools or name in OWN_TOOLS
         flow.request(call_id, name, args, agent)
         # The loop guard must see a call to a tool that does not exist, but the user need not.
@@ -114,21 +137,17 @@ class _Turn:
         decided = await flow.settle(call_id, flow.host.ask)
         flow.decided.pop(call_id, None)
         if isinstance(decided, Effect.RunTool):
-            if call_id in self._executing:
-                return Result("A call with this id is already running.", True)
-            self._executing.add(call_id)
             result = Result("This call was started and cut off. See what it did before you repeat it.", True)
             try:
                 if known and not decided.repeat:
                     with setting(sandbox, decided.sandbox):
                         result = await self._run(self._tools[name], args)
             finally:
-                self._executing.discard(call_id)
                 flow.finish(call_id, not result.is_error, result)
         elif isinstance(decided, Effect.ToolResult):
             result = Result(decided.text, decided.is_error)
         else:
-            result = Result("The turn ended before this call could run.", True)
+            result = Result(TOO_LATE, True)
         return result if known else Result(f"There is no tool {name!r}. Use {', '.join(self._tools)}.", True)
 
     async def _run(self, tool: Callable[..., Any], args: Any) -> Result:
@@ -188,6 +207,11 @@ class _Driver:
     _io: IO
 
     def __init__(self, session: Session, tools: Tools | None = None, **options: Unpack[Options]) -> None:
+        if not isinstance(session, Session):
+            raise TypeError("a driver takes a session, such as veyyon.Session(config)")
+        if not isinstance(tools or {}, Mapping) or not all(map(callable, (tools or {}).values())):
+            raise TypeError('tools maps names to functions, as in {"read": read}')
+        check_options(options, OPTION_TYPES)
         self.session = session
         self._tools = dict(tools or {})
         refuse_own_names(self._tools)
@@ -206,9 +230,7 @@ class _Driver:
         self, objective: str, token_budget: int | str | None = None, checks: Sequence[Check] = ()
     ) -> None:
         """Sets a goal for `turns()` to run. A check is a shell command or a function."""
-        if isinstance(checks, str):
-            raise TypeError("checks is a list of commands and functions, not one string")
-        names = [check_name(check, self._flow.host.functions) for check in checks]
+        names = check_names(checks, self._flow.host.functions)
         self._flow.apply("set_goal", objective, token_budget, names)
         self._flow.add_checks()
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import logging
+import os
 import threading
 import time
-from collections.abc import Awaitable, Callable, Container, Sequence
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 from ._io import IO
 from ._native import OWN_TOOLS, ConfigError, Effect, Request, Session, TurnView, nearest_command
-from ._perform import Check, check_name, perform
+from ._perform import Check, check_names, perform
 from ._requests import Reply, read_reply
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ log.addHandler(logging.NullHandler())
 
 Ask: TypeAlias = Callable[[Request], Reply | Awaitable[Reply]]
 Decided: TypeAlias = Effect.RunTool | Effect.ToolResult
+TOO_LATE = "The turn ended before this call could run."
 _LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
 sandbox: ContextVar[SandboxMode | None] = ContextVar("veyyon_sandbox", default=None)
 
@@ -65,6 +67,27 @@ class Options(TypedDict, total=False):
     """The longest wait to sleep through, in seconds. At a longer one the run ends, with `wake_at_ms` set."""
 
 
+_FUNCTION = (Callable, type(None)), "a function"
+OPTION_TYPES: dict[str, tuple[Any, str]] = {
+    "ask": _FUNCTION,
+    "notify": _FUNCTION,
+    "checks": (object, ""),  # `check_names` looks at them
+    "check_timeout": ((int, float), "a number of seconds"),
+    "perform": _FUNCTION,
+    "commands": (bool, "True or False"),
+    "max_wait": ((int, float, type(None)), "a number of seconds, or None"),
+}
+
+
+def check_options(options: Mapping[str, object], types: Mapping[str, tuple[Any, str]]) -> None:
+    """Refuses at set-up what would fail in mid-run, or be read backwards, as `commands="false"` would."""
+    for name, value in options.items():
+        if name not in types:
+            raise TypeError(f"unknown option `{name}`. Known: {', '.join(types)}.")
+        if not isinstance(value, types[name][0]):
+            raise TypeError(f"{name} is {types[name][1]}, not {value!r}")
+
+
 @dataclass(kw_only=True)
 class Host:
     """`Options`, with the defaults filled in."""
@@ -80,9 +103,7 @@ class Host:
     check_names: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        if isinstance(self.checks, str):
-            raise TypeError("checks is a list of commands and functions, not one string")
-        self.check_names = [check_name(check, self.functions) for check in self.checks]
+        self.check_names = check_names(self.checks, self.functions)
 
 
 class Flow:
@@ -296,6 +317,10 @@ class Flow:
         if retry:
             log.warning("the turn failed with %s", describe_error(error))
         return retry and self.goal_is_active()
+
+
+def new_call_id() -> str:
+    return f"call_{os.urandom(8).hex()}"
 
 
 def refuse_own_names(tools: Container[str]) -> None:

@@ -25,13 +25,17 @@ from langgraph.errors import GraphBubbleUp, GraphRecursionError
 from langgraph.types import Command
 
 from ._adapter import KEY, Setup, fingerprint
-from ._flow import refuse_own_names
+from ._flow import new_call_id, refuse_own_names
 from ._io import BLOCKING, IO
 from ._langgraph_state import INPUTS, STEPS_LEFT, Fork, Journal, saved_in
 from ._native import Effect, Usage
 
 if TYPE_CHECKING:
     from .langchain import Middleware
+
+
+# A greater drop in the steps that are left means a new call, with a lower recursion limit.
+LONGEST_ROUND = 64
 
 
 @dataclass
@@ -110,6 +114,8 @@ class Step:
         self.history = [*request.messages]
         self.result: list[BaseMessage] = []
         self.changed: list[BaseMessage] = []
+        self.commanded = False
+        """Whether a command started this step's turn. The graph stores nothing of a step that raises."""
         self.mail: list[str] = [*self.saved.get("mail", ())]
 
     def add(self, *messages: Any) -> None:
@@ -131,18 +137,21 @@ class Step:
             if not self.agent and self.history:
                 talk.see_history(self.history[0].text or self.history[0].id or "")
                 self.add(*map(_added, talk.take_steers()))
+            request = self.model_request()
             try:
-                response = await call_model(self.model_request())
+                response = await call_model(request)
             except Exception as error:
                 # Outer middleware answers an overflow by compacting, and then runs this step again.
                 outer = isinstance(error, ContextOverflowError) and not any(map(_is_response, self.result))
-                if outer or isinstance(error, GraphBubbleUp) or self.agent or not talk.survives(error):
+                if outer or isinstance(error, GraphBubbleUp) or self.agent:
+                    raise
+                if not talk.survives(error, always=self.commanded):
                     raise
                 added = await self.next_turn()
                 continue
             structured = response.structured_response
             self.add(*response.result)
-            if self.gate(response) or self.agent:
+            if self.gate(request, response) or self.agent:
                 # Asked here, requests come one at a time, and a grant settles those after it.
                 while talk.host.ask and (requests := talk.session.view().requests):
                     talk.answer(requests[0], await self.io.call(talk.host.ask, requests[0]))
@@ -151,6 +160,7 @@ class Step:
             added = await self.next_turn()
             if added is None and not talk.open_request(None):
                 break
+            self.add(*_answers_to_malformed_calls(response))
         else:
             self.add(AIMessage("The turn was stopped." if self.agent else talk.reply()))
         own = {"prefix": self.prefix, "agent": self.agent, "journal": self.journal, "mail": self.mail}
@@ -161,21 +171,28 @@ class Step:
             update["messages"] = self.changed
         return ExtendedModelResponse(ModelResponse(self.result, structured), Command(update=update))
 
-    def gate(self, response: ModelResponse[Any]) -> bool:
+    def gate(self, request: ModelRequest[Any], response: ModelResponse[Any]) -> bool:
         """Meters the response and submits its calls. It returns whether the turn goes on."""
         message, after = _after_last_response(response.result)  # type: ignore[arg-type]
         usage = message and message.usage_metadata
-        self.talk.responded(Usage.parse("langchain", usage) if usage else None)
+        self.talk.responded(
+            Usage.parse("langchain", usage) if usage else None,
+            lambda: (_as_text([request.system_message, *request.messages]), _as_text([message])),
+        )
         calls = message.tool_calls if message else []
         answered = {it.tool_call_id for it in after if isinstance(it, ToolMessage)}
         pending = [call for call in calls if call["id"] not in answered]
         tools = {tool.name: tool for tool in self.request.tools if not isinstance(tool, dict)}
+        ids: set[str] = set()
         for call in pending:
-            call_id = self.prefix + (call["id"] or "")
+            # Some providers give no ids, or the same one to parallel calls.
+            own = call["id"] = call["id"] if call["id"] and call["id"] not in ids else new_call_id()
+            ids.add(own)
+            call_id = self.prefix + own
             self.talk.submit(call_id, call["name"], call["args"], self.agent)
             refused = self.owner._escapes(call, tools.get(call["name"]))
-            if refused and (request := self.talk.open_request(call_id)):
-                self.talk.answer(request, None)
+            if refused and (asked := self.talk.open_request(call_id)):
+                self.talk.answer(asked, None)
         return bool(pending or (calls and response.structured_response is None))
 
     async def catch_up(self) -> list[str] | None:
@@ -190,17 +207,25 @@ class Step:
             ),
             None,
         )
+        if said and talk.turn is not None and self.last_round():
+            # Within one call of the graph, only middleware can have added it.
+            said = None
         results = {self.prefix + it.tool_call_id: it for it in tail if isinstance(it, ToolMessage)}
+        released = {*talk.running}
         await self.fold(results)
         if self.agent:
             return talk.take_steers() if talk.end_reason is None else None
         if said and response:
-            said = self.answer_abandoned(response, results, said)
+            said = self.answer_abandoned(response, results, released, said)
         await self.read_mail()
         if not said and talk.turn is not None:
             self.mind_step_limit()
         started = await talk.begin(said.text if said else None)
         if started and said and started[0] is not None:
+            self.commanded = True
+            if said.id is None:
+                # deepagents gives no id to a message that came as a bare string, so it cannot be replaced.
+                return [started[0], *started[1]]
             blocks = [] if isinstance(said.content, str) else said.content
             attached = [it for it in blocks if isinstance(it, dict) and it.get("type") != "text"]
             content = [{"type": "text", "text": started[0]}, *attached] if attached else started[0]
@@ -231,7 +256,7 @@ class Step:
         talk.collect({})
 
     def answer_abandoned(
-        self, response: AIMessage, results: Mapping[str, ToolMessage], said: HumanMessage
+        self, response: AIMessage, results: Mapping[str, ToolMessage], released: set[str], said: HumanMessage
     ) -> HumanMessage:
         """Providers reject unanswered calls, which a message sent in place of a resume leaves behind."""
         abandoned = [call for call in response.tool_calls if call["id"] not in results]
@@ -240,14 +265,23 @@ class Step:
         self.history = [message for message in self.history if message.id != said.id]
         self.changed.append(RemoveMessage(said.id or ""))
         moved = said.model_copy(update={"id": str(uuid.uuid4())})
-        text = "The user sent a new message before this call had a result."
-        self.add(*(tool_message(call, text, True) for call in abandoned), moved)
+        for call in abandoned:
+            # The graph drops the results of a step that did not finish, even of calls that did.
+            fate = "may have run, so look before you repeat it" if call["id"] in released else "has no result"
+            self.add(tool_message(call, f"The user sent a new message. This call {fate}.", True))
+        self.add(moved)
         return moved
+
+    def last_round(self) -> int:
+        """The graph's steps since the last model step, or 0 in a new call of the graph, which counts anew."""
+        before, left = self.saved.get("steps"), self.request.state.get(STEPS_LEFT)
+        taken = before - left if before and isinstance(left, int) else 0
+        return taken if 0 < taken <= LONGEST_ROUND else 0
 
     def mind_step_limit(self) -> None:
         """Pauses a goal whose next round would pass the graph's recursion limit."""
-        before, left = self.saved.get("steps"), self.request.state.get(STEPS_LEFT)
-        if before and isinstance(left, int) and left < 2 * (before - left) and self.talk.goal_is_active():
+        left: Any = self.request.state.get(STEPS_LEFT)
+        if (steps := self.last_round()) and left < 2 * steps and self.talk.goal_is_active():
             self.talk.survives(GraphRecursionError("the graph's recursion_limit is reached"), cap=True)
 
     async def next_turn(self) -> list[str] | None:
@@ -279,6 +313,9 @@ class Step:
 
     def model_request(self) -> ModelRequest[Any]:
         request, session = self.request, self.talk.session
+        if vars(request.model).get("stream_usage", False) is None:
+            # `ChatOpenAI` asks for a stream's usage only at OpenAI's own address.
+            request = request.override(model=request.model.model_copy(update={"stream_usage": True}))
         if self.agent:
             return request.override(messages=[*self.history])
         names = tuple(session.tool_names())
@@ -291,8 +328,23 @@ class Step:
                 system = _system_message(own, context)
             else:
                 system = SystemMessage([*own, {"type": "text", "text": context}])
-        tools = [*request.tools, *self.owner._schemas[names]]
+        schemas = self.owner._schemas[names]
+        if request.response_format is not None:
+            # Structured output may need strict tools, and LangChain marks only those that it wraps itself.
+            schemas = [schema["function"] for schema in schemas]
+        tools = [*request.tools, *schemas]
         return request.override(messages=[*self.history], system_message=system, tools=tools)
+
+
+def _answers_to_malformed_calls(response: ModelResponse[Any]) -> list[ToolMessage]:
+    """LangChain adds these between steps, which is too late for a request of the same step."""
+    calls = [call for it in response.result if isinstance(it, AIMessage) for call in it.invalid_tool_calls]
+    text = "The arguments are not a valid JSON object. Send the call again."
+    return [tool_message(call, text, True) for call in calls if call["id"] is not None]
+
+
+def _as_text(messages: list[Any]) -> str:
+    return "".join(f"{it.text}{getattr(it, 'tool_calls', None) or ''}" for it in messages if it)
 
 
 def _is_response(message: BaseMessage) -> bool:

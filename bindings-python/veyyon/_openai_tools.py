@@ -14,6 +14,7 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -49,6 +50,25 @@ class Gate:
         self.after_call: Callable[[], None] = lambda: None
         self.order: dict[str, asyncio.Event] = {}
         """The last response's calls, each with whether it has started or paused."""
+        self._policies: dict[tuple[str | None, str], Callable[..., Awaitable[bool]]] = {}
+        self._unasked: dict[str, Callable[[], Awaitable[bool]]] = {}
+
+    def note_blank_calls(self, context: object, output: Sequence[Any]) -> None:
+        for call in output:
+            if getattr(call, "type", None) == "function_call" and _is_blank(call.arguments):
+                name = ".".join(filter(None, [call.namespace, call.name]))
+                if policy := self._policies.get((caller.get(), name)):
+                    self._unasked[call.call_id] = partial(policy, context, {}, call.call_id)
+
+    async def needless(self, call: Any) -> bool:
+        """Whether the SDK paused only because it cannot read the arguments, and so skipped `needs_approval`."""
+        if getattr(call, "type", None) != "function_call":
+            return False
+        if _is_blank(call.arguments):
+            policy = self._unasked.pop(call.call_id, None)
+            return policy is not None and not await policy()
+        # The gate answers these with an error.
+        return _object(call.arguments) is None
 
     def expect(self, call_ids: Sequence[str]) -> None:
         self.order = {call_id: asyncio.Event() for call_id in call_ids}
@@ -177,13 +197,16 @@ class Gate:
                 return [(call_id, _parsed(args) if is_function else {"input": args})]
 
             async def invoke(context: Any, args: str) -> Any:
-                always = context.is_tool_approved(tool.name, context.tool_call_id) is True
                 parts = whole(args, prefix + context.tool_call_id)
+                # The approval of an unreadable call may be `needless`'s and not the user's: only a standing one counts.
+                own_id = "" if is_function and _object(args) is None else context.tool_call_id
+                always = context.is_tool_approved(tool.name, own_id) is True
                 return await self.run(
                     name, parts, agent, lambda: tool.on_invoke_tool(context, args), str, always
                 )
 
             gated.needs_approval, gated.on_invoke_tool = pausing(whole), invoke
+            self._policies[caller.get(), name] = gated.needs_approval
         result: Tool = gated
         return result
 
@@ -231,12 +254,25 @@ def own_tool(schema: dict[str, Any]) -> FunctionTool:
     return FunctionTool(schema["name"], schema["description"], schema["parameters"], unanswered)
 
 
+def _is_blank(args: str) -> bool:
+    """Whether this is what some providers send for a tool with no parameters."""
+    return args.strip() in ("", "null")
+
+
+def _object(args: str) -> dict[str, Any] | None:
+    try:
+        parsed = json.loads(args)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, dict) else None
+
+
 def _parsed(args: Any) -> object:
     """Arguments as the SDK reads them, so that `needs_approval` and the tool show the gate the same call."""
-    try:
-        return json.loads(args) if isinstance(args, str) else args
-    except (ValueError, RecursionError):
+    if not isinstance(args, str):
         return args
+    parsed = {} if _is_blank(args) else _object(args)
+    return args if parsed is None else parsed
 
 
 def _commands(action: Any, call_id: str) -> Parts:

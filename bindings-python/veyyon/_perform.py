@@ -7,7 +7,7 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,10 +21,18 @@ FUNCTION_PREFIX = "python:"
 KEPT_OUTPUT_BYTES = 64 * 1024
 
 
-def check_name(check: Check, functions: dict[str, Callable[[], Any]]) -> str:
-    """The name under which the session keeps a check. A function is added to `functions`."""
+def check_names(checks: Sequence[Check], functions: dict[str, Callable[[], Any]]) -> list[str]:
+    """The names under which the session keeps these checks. Each function is added to `functions`."""
+    if isinstance(checks, str) or callable(checks):
+        raise TypeError(f"checks is a list of commands and functions, not {checks!r}")
+    return [_check_name(check, functions) for check in checks]
+
+
+def _check_name(check: Check, functions: dict[str, Callable[[], Any]]) -> str:
     if isinstance(check, str):
         return check
+    if not callable(check):
+        raise TypeError(f"checks is a list of commands and functions, and {check!r} is neither")
     name = stem = FUNCTION_PREFIX + getattr(check, "__name__", type(check).__name__)
     count = 1
     while functions.setdefault(name, check) != check:

@@ -21,16 +21,17 @@ from langchain_core.messages import (
     ToolMessage,
     convert_to_messages,
 )
+from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.store.base import BaseStore
-from langgraph.types import Command
+from langgraph.types import Command, GraphOutput
 
 from ._adapter import KEY, AdapterOptions, Setup, fingerprint
-from ._flow import Decided, sandbox, setting
+from ._flow import Decided, describe_error, sandbox, setting
 from ._io import ASYNCIO, BLOCKING, IO, finish
 from ._langgraph_state import INPUTS, Fork, Journal, State, saved_in
 from ._langgraph_step import Caller, Step, current_caller, tool_message
-from ._native import Effect, Session, SessionView
+from ._native import ConfigError, Effect, Session, SessionView
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -81,7 +82,9 @@ class Middleware(AgentMiddleware[State, Any, Any]):
 
     def view(self, state: Any) -> SessionView:
         """The mode, goal, open requests and wake time, from a run's result or from `get_state`."""
-        return self._setup.view(saved_in(state if isinstance(state, Mapping) else state.values))
+        if not isinstance(state, Mapping):
+            state = state.value if isinstance(state, GraphOutput) else state.values
+        return self._setup.view(saved_in(state))
 
     def send(self, thread_id: object, text: str, store: BaseStore | None = None) -> None:
         """Gives a thread's graph a line, such as `/goal pause`, before its next model request.
@@ -171,8 +174,16 @@ class Middleware(AgentMiddleware[State, Any, Any]):
             saved = {"agent": None, **(saved or {}), **fork.save()}
         if isinstance(decided, Effect.RunTool):
             caller = Caller(self._setup, call_id, saved, {})
-            with setting(sandbox, decided.sandbox), setting(current_caller, caller):
-                result = _as_tools_own(await run(self._sealed(request, saved)))
+            try:
+                with setting(sandbox, decided.sandbox), setting(current_caller, caller):
+                    result = _as_tools_own(await run(self._sealed(request, saved)))
+            except (GraphBubbleUp, ConfigError):
+                raise
+            except Exception as error:
+                # Raising would leave the goal active, and lose the other calls' results and a subagent's tokens.
+                if self._setup.view(saved).mode != "goal":
+                    raise
+                result = tool_message(call, describe_error(error), True)
             journal += [entry for inputs in caller.subagent_inputs.values() for entry in inputs]
         elif decided:
             result = tool_message(call, decided.text, decided.is_error)

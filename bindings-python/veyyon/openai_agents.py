@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import threading
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import fields, replace
@@ -20,6 +21,7 @@ from agents import (
     ItemHelpers,
     MaxTurnsExceeded,
     MessageOutputItem,
+    ModelSettings,
     RunConfig,
     RunContextWrapper,
     RunInputQueue,
@@ -53,6 +55,7 @@ _STATE = "<veyyon-state>"
 _CALLS = ("function_call", "custom_tool_call", "shell_call", "apply_patch_call")
 _SERVER_OPTIONS = ("previous_response_id", "auto_previous_response_id", "conversation_id")
 _current: ContextVar[_Run | None] = ContextVar("veyyon_run", default=None)
+_thread = threading.local()
 
 
 def _is_state(item: Any) -> bool:
@@ -75,6 +78,10 @@ def _input_of(source: RunResultBase | RunState[Any]) -> Any:
 def _text(item: Mapping[str, Any]) -> str:
     content = item.get("content") or ""
     return content if isinstance(content, str) else "\n".join(it["text"] for it in content if "text" in it)
+
+
+def _as_text(items: list[Any]) -> str:
+    return "".join(f"{_text(it)}{it.get('arguments', '')}{it.get('output', '')}" for it in items)
 
 
 def _message(text: str) -> Any:
@@ -185,13 +192,11 @@ class Runner:
         given = _input_of(input) if isinstance(input, RunState) else input
         saved = _saved(given) or _saved(stored)
         run = _Run(self.agent, Conversation(self._setup, ASYNCIO, saved), options, on_event)
+        if answers:
+            run.answer(input, answers)
         with setting(_current, run), setting(caller, None):
             try:
-                result = await (
-                    run.resume(input, answers or {})
-                    if isinstance(input, RunState)
-                    else run.start(input, stored)
-                )
+                result = await (run.drive(input) if isinstance(input, RunState) else run.start(input, stored))
             except BaseException as error:
                 run.talk.end_turn_with(error)
                 await run.store()
@@ -206,14 +211,16 @@ class Runner:
 
     def run_sync(self, input: str | list[Any] | RunState[Any], **options: Any) -> RunResultBase:
         """`run`, for code with no event loop."""
-        # One loop serves every call, since the SDK's HTTP client is tied to the loop that first used it.
-        self._loop = getattr(self, "_loop", None) or asyncio.new_event_loop()
-        task = self._loop.create_task(self.run(input, **options))
+        # One loop serves all of a thread's calls, since the SDK's HTTP client is tied to the loop that used it.
+        if not hasattr(_thread, "loop"):
+            _thread.loop = asyncio.new_event_loop()
+        loop: asyncio.AbstractEventLoop = _thread.loop
+        task = loop.create_task(self.run(input, **options))
         try:
-            return self._loop.run_until_complete(task)
+            return loop.run_until_complete(task)
         finally:
             task.cancel()
-            self._loop.run_until_complete(asyncio.wait([task]))
+            loop.run_until_complete(asyncio.wait([task]))
 
 
 class _Run:
@@ -229,6 +236,10 @@ class _Run:
         self.agent, self.talk, self.on_event = agent, talk, on_event
         config = options.get("run_config") or RunConfig()
         config = RunConfig(**config) if isinstance(config, dict) else config
+        if on_event and agent.model_settings.resolve(config.model_settings).include_usage is None:
+            # The SDK asks for a stream's usage only at OpenAI's own address.
+            settings = ModelSettings(include_usage=True).resolve(config.model_settings)
+            config = replace(config, model_settings=settings)
         self.own_filter = config.call_model_input_filter
         self.queue = config.input_queue or RunInputQueue()
         config = replace(config, call_model_input_filter=self.before_request, input_queue=self.queue)
@@ -241,6 +252,8 @@ class _Run:
         self.context = RunContextWrapper(options.get("context"))
         self.history: list[Any] = []
         """The input of the latest model request."""
+        self.sent: dict[str | None, ModelInputData] = {}
+        """The latest model request of the main agent, and of each call's subagent."""
         self.response_id: str | None = None
 
     async def store(self) -> Any:
@@ -267,7 +280,9 @@ class _Run:
             self.talk.see_history(_text(first))
         return await self.drive([*items, *map(_message, [*added, *self.talk.take_steers()])])
 
-    async def resume(self, state: RunState[Any], answers: Mapping[str, Reply]) -> RunResultBase:
+    def answer(self, state: object, answers: Mapping[str, Reply]) -> None:
+        if not isinstance(state, RunState):
+            raise InputError("answers= goes with the RunState of the run that paused: `result.to_state()`")
         requests = {request.id: request for request in self.talk.session.view().requests}
         if unknown := sorted(answers.keys() - requests.keys()):
             raise InputError(f"no open request has the id {unknown[0]!r}; `view(state).requests` lists them")
@@ -278,7 +293,6 @@ class _Run:
                 # This only lets the call reach the gate, which now has the answer.
                 if f"/{call_id}".endswith(f"/{item.call_id}"):
                     state.approve(item)
-        return await self.drive(state)
 
     async def drive(self, input: Any) -> RunResultBase:
         talk = self.talk
@@ -307,12 +321,11 @@ class _Run:
                 talk.collect({})
                 talk.end_turn()
                 return result
-            # The SDK asks about any call whose arguments it cannot read. The gate answers those by itself.
-            unreadable = [it for it in result.interruptions if _is_unreadable(it.raw_item)]
-            if not unreadable:
+            needless = [it for it in result.interruptions if await self.gate.needless(it.raw_item)]
+            if not needless:
                 return result
             input = result.to_state()
-            for item in unreadable:
+            for item in needless:
                 input.approve(item)
 
     async def run_sdk(self, input: Any) -> RunResult | RunResultStreaming:
@@ -370,6 +383,7 @@ class _Run:
         request = ModelInputData(items, instructions)
         if self.own_filter:
             request = await resolved(self.own_filter(replace(data, model_data=request)))
+        self.sent[caller.get()] = request
         return request
 
     async def catch_up(self, items: list[Any]) -> list[Any]:
@@ -393,7 +407,12 @@ class _Run:
 
     async def after_response(self, context: RunContextWrapper[Any], agent: Agent[Any], response: Any) -> None:
         talk = self.talk
-        talk.responded(Usage.parse("openai-responses", response.usage))
+        sent = self.sent.pop(caller.get(), None) or ModelInputData([], None)
+        talk.responded(
+            Usage.parse("openai-responses", response.usage),
+            lambda: ((sent.instructions or "") + _as_text(sent.input), _as_text(response.to_input_items())),
+        )
+        self.gate.note_blank_calls(context, response.output)
         if caller.get():
             return
         self.context, self.response_id = context, response.response_id
@@ -410,12 +429,3 @@ class _Reply(MessageOutputItem):
     def to_input_item(self) -> Any:
         # Providers reject an item id that they did not issue.
         return {"role": "assistant", "content": ItemHelpers.text_message_output(self)}
-
-
-def _is_unreadable(call: Any) -> bool:
-    try:
-        return getattr(call, "type", None) == "function_call" and not isinstance(
-            json.loads(call.arguments), dict
-        )
-    except ValueError:
-        return True

@@ -5,10 +5,11 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from pydantic import BaseModel
 from pydantic_ai import (
     AgentRunResult,
     CallToolsNode,
@@ -25,6 +26,7 @@ from pydantic_ai.exceptions import (
     SkipToolExecution,
     ToolFailed,
     UsageLimitExceeded,
+    UserError,
 )
 from pydantic_ai.messages import (
     InstructionPart,
@@ -37,7 +39,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 from pydantic_ai.models import ModelRequestContext
-from pydantic_ai.result import FinalResult
+from pydantic_ai.result import FinalResult, StreamedRunResult, StreamedRunResultSync
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 from pydantic_core import SchemaValidator, core_schema
 from pydantic_graph import End
@@ -45,13 +47,15 @@ from pydantic_graph import End
 from ._adapter import KEY, AdapterOptions, Conversation, Saved, Setup
 from ._flow import describe_error, refuse_own_names, sandbox, setting
 from ._io import ASYNCIO
-from ._native import OWN_TOOLS, Effect, Request, SessionView, Usage
+from ._native import OWN_TOOLS, ConfigError, Effect, Request, SessionView, Usage
 from ._plain import as_dict
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._native import _ConfigSource
+
+    _Result = AgentRunResult[Any] | StreamedRunResult[Any, Any] | StreamedRunResultSync[Any, Any]
 
 __all__ = ["Capability"]
 
@@ -91,6 +95,26 @@ def _text(content: object) -> str:
     return "\n".join(part for part in parts if isinstance(part, str))
 
 
+def _as_text(messages: Sequence[ModelMessage]) -> str:
+    values = (getattr(part, "content", getattr(part, "args", "")) for it in messages for part in it.parts)
+    return "".join(str(value) if isinstance(value, dict) else _text(value) for value in values)
+
+
+def _as_offered(call: ToolCallPart, tool_def: ToolDefinition, args: dict[str, Any]) -> dict[str, Any]:
+    """Validated arguments, under the names in the tool's schema. The function may know them by others."""
+    names = tool_def.parameters_json_schema.get("properties", {})
+    if len(args) == 1:
+        # The fields of a lone model are offered as the tool's own parameters.
+        [(name, value)] = args.items()
+        if is_dataclass(value):
+            args = {it.name: getattr(value, it.name) for it in fields(value)}
+        elif isinstance(value, BaseModel) or (isinstance(value, dict) and name not in names):
+            args = dict(value)
+    if args.keys() <= names.keys():
+        return args
+    return {**{alias: it for alias, it in call.args_as_dict().items() if alias in names}, **args}
+
+
 class Capability(AbstractCapability[Any]):
     """Goals, plans and permissions for an agent. The state travels in the message history.
 
@@ -101,9 +125,9 @@ class Capability(AbstractCapability[Any]):
         self._setup = Setup(config, options)
         self._definitions: dict[tuple[str, ...], list[ToolDefinition]] = {}
 
-    def view(self, source: AgentRunResult[Any] | Sequence[ModelMessage]) -> SessionView:
+    def view(self, source: _Result | Sequence[ModelMessage]) -> SessionView:
         """The mode, the goal and the open requests, from a run's result or its messages."""
-        messages = source.all_messages() if isinstance(source, AgentRunResult) else source
+        messages = source if isinstance(source, Sequence) else source.all_messages()
         return self._setup.view(_saved(messages))
 
     def get_ordering(self) -> CapabilityOrdering:
@@ -166,7 +190,10 @@ class Capability(AbstractCapability[Any]):
         if not await self._prepare(ctx, request_context):
             self._stopped = "The turn was stopped." if self._agent else talk.reply()
             self._save(ctx.messages[-1])
-            raise SkipModelRequest(ModelResponse([TextPart(self._stopped)]))
+            # Skipped here, a run whose history was trimmed has no `new_messages()`, and so loses the state.
+            # On the class, that later hook would make Pydantic AI copy every tool's schema at every step.
+            vars(self)["prepare_model_request"] = self._skip
+            return request_context
         # Veyyon's own limits replace the default cap, but never one that the host chose.
         if ctx.usage_limits == _DEFAULT_LIMITS and ctx.usage_limits and talk.goal_is_active():
             self._lifted = ctx.usage_limits
@@ -180,6 +207,11 @@ class Capability(AbstractCapability[Any]):
         request_context.model_request_parameters = replace(
             parameters, function_tools=tools, instruction_parts=instructions
         )
+        return request_context
+
+    async def _skip(self, ctx: RunContext[Any], request_context: ModelRequestContext) -> ModelRequestContext:
+        if self._stopped is not None:
+            raise SkipModelRequest(ModelResponse([TextPart(self._stopped)]))
         return request_context
 
     def _own_definitions(self) -> list[ToolDefinition]:
@@ -237,7 +269,13 @@ class Capability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
         if self._stopped is None:
-            self._talk.responded(Usage.parse("pydantic-ai", vars(response.usage)))
+            usage = response.usage
+            self._talk.responded(
+                Usage.parse("pydantic-ai", vars(usage))
+                if usage.input_tokens or usage.output_tokens
+                else None,
+                lambda: (_as_text(request_context.messages), _as_text([response])),
+            )
             if request_context.streaming:
                 self._save()
         return response
@@ -248,7 +286,8 @@ class Capability(AbstractCapability[Any]):
         talk, call_id = self._talk, self._prefix + call.tool_call_id
         if hints := tool_def.annotations:
             self._setup.learn(call.tool_name, self._setup.annotated_kind(hints.read_only, hints.open_world))
-        talk.submit(call_id, call.tool_name, args, self._agent)
+        offered = args if call.tool_name in OWN_TOOLS else _as_offered(call, tool_def, args)
+        talk.submit(call_id, call.tool_name, offered, self._agent)
         reply = ctx.tool_call_metadata
         chosen = isinstance(reply, dict) and ("option" in reply or "text" in reply)
         decided = await talk.decide(call_id, (reply if chosen else True) if ctx.tool_call_approved else None)
@@ -304,10 +343,9 @@ class Capability(AbstractCapability[Any]):
         return ModelRequestNode(ModelRequest([UserPromptPart(text) for text in prompts])) if prompts else None
 
     async def on_node_run_error(self, ctx: RunContext[Any], *, node: Any, error: Exception) -> Any:
-        cap = isinstance(error, UsageLimitExceeded)
-        if self._agent or not self._begun or not (cap or isinstance(node, ModelRequestNode)):
+        if self._agent or not self._begun or isinstance(error, UserError | ConfigError):
             raise error
-        if not self._talk.survives(error, cap=cap):
+        if not self._talk.survives(error, cap=isinstance(error, UsageLimitExceeded)):
             raise error
         if following := await self._next_request():
             return following
