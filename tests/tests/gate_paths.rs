@@ -39,6 +39,22 @@ fn accents_are_the_same_composed_or_apart() {
 }
 
 #[test]
+fn a_read_meets_the_rules_wherever_its_path_is() {
+    let gate = session(json!({"permissions": {"deny": ["Read(private/**)"]}}));
+    for (args, decision) in [
+        (json!({"request": {"path": "private/a"}}), Deny),
+        (json!({"path": "a", "also": {"path": "private/a"}}), Deny),
+        (json!({"document": "private/a"}), Deny),
+        (json!({"names": [{"uri": "file:///w/.env"}]}), Ask),
+        (json!({"document": "a", "lines": 3}), Allow),
+        (json!({"query": ".env"}), Allow),
+        (json!({"path": "a", "heading": ".env"}), Allow),
+    ] {
+        assert_eq!(gate.check("read", &args.to_string(), None).decision, decision, "{args}");
+    }
+}
+
+#[test]
 fn windows() {
     let gate = session(
         json!({"workspace": r"C:\w", "home": r"C:\Users\u", "permissions": {"deny": [r"Edit(keep\**)"]}}),

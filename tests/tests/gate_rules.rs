@@ -292,6 +292,12 @@ fn claude_codes_settings_load() {
 }
 
 #[test]
+fn a_denied_program_gets_one_reason() {
+    let reason = veyyon_tests::commands::planning(json!({})).check_command("rm a").reason;
+    assert_eq!(reason, "Plan mode is read-only, and `rm a` can destroy data.");
+}
+
+#[test]
 fn a_rule_that_can_never_match_is_refused() {
     for rule in [
         "",
@@ -300,6 +306,7 @@ fn a_rule_that_can_never_match_is_refused() {
         "git push",
         "Bsh(rm *)",
         "Bash(rm 'a)",
+        "Bash(git\u{a0}push *)",
         "Read($SECRETS/**)",
         "Read(!a)",
         "WebFetch(example.com)",

@@ -245,11 +245,17 @@ fn config_files_load_as_people_save_them_or_name_the_cause() {
         read("a.json", "\u{FEFF}{\r\n\"goal\": {\"max_turns\": \"off\"}\r\n}\r\n".as_bytes()),
         Ok(None)
     );
-    let causes: [(&str, &[u8], &str); 6] = [
+    for budget in ["50000", "5e4", "\"50k\""] {
+        let config =
+            veyyon_platform::Config::from_json(&format!(r#"{{"goal": {{"token_budget": {budget}}}}}"#));
+        assert_eq!(config.unwrap().goal.token_budget, Some(50_000));
+    }
+    let causes: [(&str, &[u8], &str); 7] = [
+        ("a.toml", b"[goal]\ntoken_budget = '50.000'", "goal.token_budget: `50.000` is ambiguous"),
         ("a.toml", b"[goal]\nmax_turn = 7", "Did you mean `max_turns`"),
         ("a.json", br#"{"permisions": {}}"#, "Did you mean `permissions`"),
         ("a.json", br#"{"tools": {"sh": "shel"}}"#, "shell"),
-        ("a.json", b"{\n\"home\": \"/h\",\n}", "line 3"),
+        ("a.json", b"{\n\"home\": \"/h\",\n}", "a.json: trailing comma at line 3"),
         ("a.json", b"\xff\xfe{\0}\0", "UTF-8"),
         ("a.yaml", b"goal:", ".json or .toml"),
     ];

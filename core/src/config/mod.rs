@@ -48,7 +48,9 @@ pub struct Config {
 #[apply(section!)]
 pub struct GoalConfig {
     pub enabled: bool,
-    /// The budget of every goal until the user sets another.
+    /// The budget of every goal until the user sets another: a number, or text such as "50k".
+    #[serde(deserialize_with = "token_count")]
+    #[cfg_attr(feature = "schema", schemars(extend("type" = ["integer", "null", "string"])))]
     pub token_budget: Option<u64>,
     /// Automatic turns allowed since the user last spoke or resumed. Null or "off" lifts the limit.
     #[serde(deserialize_with = "count_or_off")]
@@ -123,6 +125,17 @@ impl Config {
     fn parse(text: &str) -> Result<Self, String> {
         crate::read_json(text)
     }
+}
+
+fn token_count<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
+    let text = match Value::deserialize(from)? {
+        Value::Null => return Ok(None),
+        Value::String(text) => text,
+        // Python's `5e4` is a float.
+        Value::Number(number) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+        other => other.to_string(),
+    };
+    crate::parse_token_count(&text).map(Some).map_err(serde::de::Error::custom)
 }
 
 fn count_or_off<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {

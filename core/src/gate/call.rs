@@ -14,6 +14,8 @@ use crate::{SandboxMode, Tool, ToolKind};
 /// How the lines of a patch that name a file begin, in OpenAI's `apply_patch`.
 const PATCH_HEADERS: [&str; 4] = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
 
+const SEARCH_KEYS: [&str; 3] = ["pattern", "regex", "query"];
+
 fn is_path_key(key: &str) -> bool {
     matches!(
         key,
@@ -133,7 +135,7 @@ impl<'a> Hearing<'a> {
         let (mut cwd, mut searches, mut filter) = (None, false, None);
         for (key, value) in &args.0 {
             match key.as_str() {
-                "pattern" | "regex" | "query" => searches = true,
+                key if SEARCH_KEYS.contains(&key) => searches = true,
                 "glob" | "include" => filter = value.as_str(),
                 key if is_cwd_key(key, tool) => cwd = value.as_str(),
                 _ => {}
@@ -159,14 +161,31 @@ impl<'a> Hearing<'a> {
         }
         if writes && !found {
             self.hear_unknown_write(&format!("the file that {} names", quoted(name)));
-        } else if !found && let Some(cwd) = cwd {
-            self.hear_tool_path(None, cwd, access);
+        } else if !found {
+            cwd.into_iter().for_each(|cwd| self.hear_tool_path(None, cwd, access));
+            // The path may be under a key that is not known.
+            let is_search = |key: &str| SEARCH_KEYS.contains(&key) || is_cwd_key(key, tool);
+            for (_, value) in args.0.iter().filter(|(key, _)| !is_search(key)) {
+                self.hear_mentions(cwd, value);
+            }
         }
         if let Some(rule) = self.tool_allowed.filter(|_| !writes) {
             self.allow_by(rule, || format!("the tool {}", quoted(name)));
         }
         if !writes && self.read_only_mode().is_some() && self.sandbox == self.situation.sandbox {
             self.sandbox = SandboxMode::ReadOnly;
+        }
+    }
+
+    /// Takes each text in a value for what may be a path. The JSON reader limits the depth.
+    fn hear_mentions(&mut self, cwd: Option<&str>, value: &Value) {
+        match value {
+            Value::String(text) => {
+                self.hear_tool_path(cwd, text.strip_prefix("file://").unwrap_or(text), Access::Mention);
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.hear_mentions(cwd, item)),
+            Value::Object(fields) => fields.values().for_each(|item| self.hear_mentions(cwd, item)),
+            _ => {}
         }
     }
 
@@ -202,8 +221,10 @@ fn each_path(key: &str, value: &Value, tool: &Tool, depth: usize, found: &mut dy
         Value::Array(items) if depth < 4 => {
             items.iter().for_each(|item| each_path(key, item, tool, depth + 1, found));
         }
-        // Only the items of a list: an object elsewhere is content, such as the JSON to be written.
-        Value::Object(fields) if depth == 1 && key != "content" => {
+        // For a write, only the items of a list: an object elsewhere is content, such as the JSON to be written.
+        Value::Object(fields)
+            if (depth == 1 && key != "content") || (tool.kind == ToolKind::Read && depth < 4) =>
+        {
             fields.iter().for_each(|(key, item)| each_path(key, item, tool, depth + 1, found));
         }
         _ => {}

@@ -133,7 +133,11 @@ impl<'a> Hearing<'a> {
         }
         self.footprint.may_change |= access.writes();
         if let Some(mode) = self.read_only_mode().filter(|_| access.writes()) {
-            return self.deny(None, || format!("{mode} is read-only, which rules out {}", part()));
+            // A program that is denied for what it does needs no second reason.
+            if source != Source::Program || !self.is_denied() {
+                self.deny(None, || format!("{mode} is read-only, which rules out {}", part()));
+            }
+            return;
         }
         let blocks_outside =
             if access.writes() { compiled.block_writes_outside } else { compiled.block_reads_outside };

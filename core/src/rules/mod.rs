@@ -92,6 +92,14 @@ impl Compiler<'_> {
             "WebFetch" => Some(ToolKind::Network),
             _ => None,
         };
+        // Text that is copied from a web page may hold these, and they look like nothing or like a space.
+        let is_disguised =
+            |it: &char| matches!(it, '\u{a0}' | '\u{ad}' | '\u{2000}'..='\u{200b}' | '\u{3000}' | '\u{feff}');
+        if let Some(odd) =
+            pattern.chars().find(is_disguised).filter(|_| name == "Bash" || declared == Some(ToolKind::Shell))
+        {
+            return Err(format!("holds the invisible character U+{:04X}: type it again", u32::from(odd)));
+        }
         match named_kind.or(alias_kind).or(declared) {
             Some(ToolKind::Shell) => rules.commands.insert(text, pattern, self.paths, restricts),
             Some(ToolKind::Read) => self.add_path(&mut rules.reads, text, pattern, restricts),

@@ -102,11 +102,9 @@ impl Session {
         let rules = self.loaded.gate().rules_to_grant(work.subject(), self.situation(agent.is_some()));
         let mut options = vec![option("allow_once", "Allow once", Role::Accept)];
         if !rules.is_empty() {
-            options.push(option(
-                "allow_session",
-                format!("Allow for this session: {}", rules.join(", ")),
-                Role::Accept,
-            ));
+            let what = if rules[0].contains("(sha256:") { " this exact call" } else { "" };
+            let label = format!("Allow{what} for this session: {}", rules.join(", "));
+            options.push(option("allow_session", label, Role::Accept));
         }
         options.push(option("reject", "Reject", Role::Reject));
         options.push(text_option("reject_with_feedback", "Reject and say why", Role::Reject));
