@@ -82,6 +82,30 @@ fn only_a_rule_that_spells_out_a_guarded_path_opens_it() {
 }
 
 #[test]
+fn files_that_make_a_read_only_command_run_code_are_protected() {
+    let obeyed = [
+        "folder/HEAD",
+        "fixtures/a.git/config",
+        ".hg/hgrc",
+        "sub/.cargo/config.toml",
+        "rust-toolchain.toml",
+        ".venv/lib/python3.12/site-packages/a.pth",
+    ];
+    let gate = session(json!({}));
+    expect(&gate, "write", &obeyed.map(|path| (path, Ask)));
+    expect(&gate, "write", &[("HEAD/a", Allow), ("head", Allow), ("config", Allow), ("Cargo.toml", Allow)]);
+    expect(&gate, "bash", &[("cd folder && echo ref > HEAD", Ask), ("cat .cargo/config.toml", Allow)]);
+    expect(
+        &session(json!({"permissions": {"allow": ["Edit(folder/HEAD)"]}})),
+        "write",
+        &[("folder/HEAD", Allow)],
+    );
+    let folding = session(json!({"case_insensitive": true}));
+    expect(&folding, "write", &[("folder/Head", Ask), ("src/Head/index.tsx", Allow)]);
+    expect(&session(json!({"host_sandbox": true})), "write", &obeyed.map(|path| (path, Allow)));
+}
+
+#[test]
 fn the_folders_that_the_workspace_is_in_do_not_count() {
     let gate =
         session(json!({"workspace": "/home/u/.veyyon/build/a", "permissions": {"deny": ["Edit(build)"]}}));
@@ -164,6 +188,13 @@ mod on_disk {
         );
         expect(&gate, "read", &[("notes", Ask), ("a.txt", Allow)]);
         expect(&gate, "bash", &[("cd ln && echo > a", Deny), ("cd out; echo > a", Ask), ("cat no*", Ask)]);
+    }
+
+    #[test]
+    fn the_config_of_a_bare_repository_is_protected() {
+        let (root, config) = folder();
+        fs::write(root.path().join("real/odd/HEAD"), "").unwrap();
+        expect(&session(config), "write", &[("odd/config", Ask), ("odd/notes", Allow), ("config", Allow)]);
     }
 
     #[test]

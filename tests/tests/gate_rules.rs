@@ -236,6 +236,41 @@ fn tools_name_their_arguments_in_many_ways() {
 }
 
 #[test]
+fn a_reader_that_obeys_the_projects_files_asks_while_those_can_be_written_freely() {
+    let readers = ["pnpm ls", "pnpm --version", "uv pip list", "uv python find"];
+    for gate in [with(json!({})), with(json!({"preset": "read-only", "allow": ["Edit"]}))] {
+        commands(&gate, &readers.map(|command| (command, Ask)));
+        commands(&gate, &[("npm ls", Allow), ("uv --version", Allow)]);
+    }
+    for gate in [
+        planning(json!({})),
+        with(json!({"preset": "read-only"})),
+        with(json!({"preset": "danger-full-access"})),
+        with(json!({"allow": ["Bash(pnpm *)", "Bash(uv *)"]})),
+        session(json!({"host_sandbox": true})),
+    ] {
+        commands(&gate, &readers.map(|command| (command, Allow)));
+    }
+    assert_eq!(grant(&with(json!({})), "uv pip list -q").1, "Bash(uv pip list *)");
+}
+
+#[test]
+fn deny_rules_see_inside_arguments_and_under_the_home_folder() {
+    let gate = with(
+        json!({"allow": ["Bash"], "deny": ["Bash(*DROP TABLE*)", "Bash(rm -rf ~*)", "Bash(git * main)"]}),
+    );
+    commands(&gate, &[("git push origin main", Deny), ("git commit -m 'merge main'", Allow)]);
+    commands(&gate, &[("psql -c 'DROP TABLE a'", Deny), ("psql -c 'SELECT 1'", Allow)]);
+    commands(&gate, &[("rm -rf ~", Deny), ("rm -rf $HOME/a", Deny), ("rm -rf build", Allow)]);
+}
+
+#[test]
+fn a_reason_says_when_variables_keep_a_rule_from_matching() {
+    let verdict = with(json!({"allow": ["Bash(cargo test:*)"]})).check_command("A=1 cargo test");
+    assert_eq!(verdict.reason, "`A=1 cargo test` makes changes, and no rule allows it with its variables.");
+}
+
+#[test]
 fn hosts_add_programs() {
     let programs = json!({
         "lint": {"effect": "reads", "operands": ["read..."], "options": ["--fix!changes", "-q", "--report=write"]},

@@ -9,6 +9,9 @@ use crate::{Config, Error, Result};
 const PROTECTED: &str = ".git .veyyon .claude/settings.json .claude/settings.local.json";
 const PROTECTED_IN_HOME: &str =
     ".bashrc .bash_profile .profile .zshrc .zshenv .zprofile .gitconfig .config/git .config/veyyon";
+/// Read-only commands run code that these name or hold, so they are protected unless a sandbox holds commands.
+const OBEYED: &str = "*.git/config .hg .cargo/config .cargo/config.toml rust-toolchain rust-toolchain.toml \
+                      site-packages sitecustomize.py";
 
 /// Secrets at any depth, in a project or in anyone's home.
 const SECRET: &str = ".env .env.* .envrc *.env *.pem ?*.key *.p12 *.pfx *.keystore *.jks *.tfstate id_rsa id_dsa \
@@ -17,7 +20,8 @@ const SECRET: &str = ".env .env.* .envrc *.env *.pem ?*.key *.p12 *.pfx *.keysto
 const SECRET_IN_HOME: &str = ".ssh .gnupg .aws .azure .kube .oci .netrc .npmrc .pypirc .pgpass .git-credentials \
                               .vault-token .docker/config.json .config/gcloud .config/gh/hosts.yml \
                               .cargo/credentials.toml .claude/.credentials.json .codex/auth.json \
-                              .terraform.d/credentials.tfrc.json .password-store";
+                              .terraform.d/credentials.tfrc.json .password-store .cargo/credentials \
+                              .config/git/credentials .gem/credentials .cache/huggingface/token";
 const SECRET_IN_SYSTEM: [(&str, &str); 5] = [
     ("/proc", "**/environ"),
     ("/etc/shadow", ""),
@@ -101,6 +105,9 @@ impl Guarded {
         for name in PROTECTED.split(' ') {
             guarded.protected.insert(floating(name), ());
         }
+        for name in OBEYED.split(' ').filter(|_| !config.host_sandbox) {
+            guarded.protected.insert(floating(name), ());
+        }
         for name in SECRET.split(' ').chain(SECRET_IN_HOME.split(' ')) {
             guarded.secrets.insert(floating(name), matches!(name, ".env.*" | "*.env"));
         }
@@ -111,7 +118,7 @@ impl Guarded {
             let in_home = |name| PathPattern { base: Some(paths.normal(&home, name)), rest: String::new() };
             PROTECTED_IN_HOME.split(' ').for_each(|name| guarded.protected.insert(in_home(name), ()));
             // So that a search through the whole of a folder that holds these is seen to read them.
-            for name in [".ssh", ".config/gcloud", ".docker/config.json"] {
+            for name in SECRET_IN_HOME.split(' ').filter(|name| *name == ".ssh" || name.contains('/')) {
                 guarded.secrets.insert(in_home(name), false);
             }
         }
@@ -145,7 +152,7 @@ impl Guarded {
         let spelled = paths.normal(pattern.base.as_deref().unwrap_or("/"), &pattern.rest);
         let spelled = spelled.trim_end_matches('*');
         let key = Key::new(spelled, paths, false);
-        self.is_secret(key) || key.find_in(&self.protected).is_some()
+        self.is_secret(key) || key.find_in(&self.protected).is_some() || shapes_repository(key, paths)
     }
 }
 
@@ -153,6 +160,7 @@ impl Gate {
     pub(super) fn protects(&self, key: Key<'_>) -> bool {
         key.find_in(&self.compiled.guarded.protected).is_some()
             || self.session_keys().any(|file| key.whole.starts_with(file))
+            || (!self.compiled.host_sandbox && shapes_repository(key, &self.compiled.paths))
     }
 
     pub(super) fn session_keys(&self) -> impl Iterator<Item = &String> {
@@ -193,6 +201,17 @@ impl Gate {
         let paths = &self.compiled.paths;
         let normal = paths.normal(&paths.workspace, &paths.with_home(path));
         test(Key::new(&paths.key(&normal), paths, false))
+    }
+}
+
+/// Git takes any folder with a `HEAD` for a repository, and runs the programs that its config names.
+fn shapes_repository(key: Key<'_>, paths: &Paths) -> bool {
+    match key.whole.rsplit_once('/') {
+        Some((folder, "config" | "config.worktree" | "commondir")) => {
+            paths.names_matching(folder, "HEAD", &mut 1000).is_some_and(|names| !names.is_empty())
+        }
+        Some((_, name)) => name == "HEAD" || (paths.ignores_case && name == "head"),
+        None => false,
     }
 }
 

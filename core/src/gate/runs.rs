@@ -52,7 +52,9 @@ impl<'a> Hearing<'a> {
             }
             // In plan mode the paths decide, so that `tee` may write the plan.
             let is_planning = self.read_only_mode().is_some();
-            if run.effect == ProgramEffect::Reads || (is_planning && run.only_writes_paths) {
+            let only_reads =
+                run.effect == ProgramEffect::Reads && !(run.obeys_project && self.writes_unwatched());
+            if only_reads || (is_planning && run.only_writes_paths) {
                 continue;
             }
             self.footprint.may_change = true;
@@ -75,6 +77,14 @@ impl<'a> Hearing<'a> {
         } else if self.has_restrictions() || !(self.has_full_access() || self.tool_allowed.is_some()) {
             self.ask(None, clause, || Grant::WholeCall);
         }
+    }
+
+    /// Whether the model can write files with no approval, for a command that no sandbox holds.
+    fn writes_unwatched(&self) -> bool {
+        let compiled = self.compiled;
+        let writes =
+            self.situation.sandbox == SandboxMode::WorkspaceWrite || !compiled.allow.writes.is_empty();
+        writes && !compiled.host_sandbox && self.read_only_mode().is_none()
     }
 
     fn has_restrictions(&self) -> bool {
@@ -114,7 +124,8 @@ impl<'a> Hearing<'a> {
         let does = match run.effect {
             ProgramEffect::Destroys => "can destroy data",
             ProgramEffect::Changes => "makes changes",
-            _ => run.doubt,
+            ProgramEffect::Reads => "can run code that the project's files name",
+            ProgramEffect::Unknown => run.doubt,
         };
         let is_contained = self.compiled.host_sandbox && run.effect < ProgramEffect::Destroys;
         if let Some(mode) = self.read_only_mode() {
@@ -140,7 +151,9 @@ impl<'a> Hearing<'a> {
         } else {
             self.needs(SandboxMode::WorkspaceWrite);
             let grant = prefix_grant(run).unwrap_or_else(|| self.exact_grant(run));
-            self.ask(None, || format!("{} {does}, and no rule allows it", shown(run)), || grant);
+            // Otherwise a rule for the program would seem to have been overlooked.
+            let how = if run.risky_assignments.is_empty() { "" } else { " with its variables" };
+            self.ask(None, || format!("{} {does}, and no rule allows it{how}", shown(run)), || grant);
         }
     }
 

@@ -96,7 +96,9 @@ impl CommandRules {
         let (run, later) = runs.split_first().filter(|_| !self.rules.is_empty())?;
         let covers = |pattern: &Pattern, run: &Run<'_>| {
             pattern.matches_in_any_order(run.bare_words)
-                || restricted_spellings(run).any(|words| pattern.matches(&joined(words)))
+                || restricted_spellings(run)
+                    .map(joined)
+                    .any(|text| pattern.matches(&text) || pattern.matches_inside(&text))
         };
         let accept = |id: usize| {
             let (first, rest) = self.rules[id].commands.split_at(1);
@@ -160,6 +162,13 @@ impl Pattern {
     fn matches(&self, text: &str) -> bool {
         stars_match(&self.joined, text)
             || self.joined.strip_suffix("\u{3}*").is_some_and(|start| stars_match(start, text))
+    }
+
+    /// A phrase such as `*DROP TABLE*` may be part of one argument.
+    fn matches_inside(&self, text: &str) -> bool {
+        self.words.iter().any(|word| word.len() > 1 && word.starts_with('*'))
+            && text.contains(' ')
+            && self.matches(&text.replace(' ', "\u{3}"))
     }
 
     /// `rm -rf *` also covers `rm -f x -r`: options may be anywhere, and bundled in any way.

@@ -125,6 +125,7 @@ impl<'a> Walker<'a> {
         let rest = self.descend(&mut call, arguments, &mut bare);
         let is_bare_faithful =
             call.effect == ProgramEffect::Reads && !call.traits.has(Traits::HIDDEN) && is_genuine;
+        let obeys_project = call.traits.has(Traits::OBEYS);
         let known_words = if entry.is_some() { bare.len() } else { 0 };
         let bare_words = if bare.len() + rest.len() == words.len() && bare_name == program.text {
             words
@@ -175,6 +176,7 @@ impl<'a> Walker<'a> {
             only_writes_paths: call.writes_paths && usual.max(call.effect) == ProgramEffect::Reads,
             doubt: if call.doubt.is_empty() { "runs code or reaches a host" } else { call.doubt },
             hides_program: call.traits.has(Traits::HIDDEN),
+            obeys_project,
             reveals_secrets: call.traits.has(Traits::SECRET),
             holds_text: is_risky || launch.stdin.is_some() || call.traits.has(Traits::CODE),
             ..*run
@@ -209,13 +211,14 @@ impl<'a> Walker<'a> {
                 }
                 break;
             };
-            let hidden = if call.traits.has(Traits::HIDDEN) || call.is_misread {
-                Traits::HIDDEN
-            } else {
-                Traits::default()
-            };
+            let outer = call.traits;
             (call.entry, call.traits, words) = (entry, entry.traits, rest);
-            call.traits.add(hidden);
+            if outer.has(Traits::HIDDEN) || call.is_misread {
+                call.traits.add(Traits::HIDDEN);
+            }
+            if outer.has(Traits::OBEYS) {
+                call.traits.add(Traits::OBEYS);
+            }
             names.push(*name);
         }
         words

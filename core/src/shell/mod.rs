@@ -60,6 +60,8 @@ pub(crate) struct Run<'a> {
     pub doubt: &'a str,
     /// It may run a program that cannot be named.
     pub hides_program: bool,
+    /// It only reads, unless an ordinary file of the project names code for it to run.
+    pub obeys_project: bool,
     /// It prints the environment or a credential.
     pub reveals_secrets: bool,
     /// It comes with code, a heredoc or a variable's value, which no saved rule may hold.

@@ -21,6 +21,7 @@ impl<'a> Walker<'a> {
         stops: bool,
         operands: &mut Vec<'a, Arg<'a>>,
     ) -> &'a [Arg<'a>] {
+        let mut is_script_first = false;
         while let Some((word, mut rest)) = words.split_first() {
             let is_option = word.text.len() > 1 && word.text.starts_with('-');
             if word.text == "--" && call.traits.has(Traits::THROUGH) {
@@ -39,7 +40,10 @@ impl<'a> Walker<'a> {
             }
             match word.text.strip_prefix("--") {
                 _ if !is_option && stops => return words,
-                _ if !is_option => operands.push(*word),
+                _ if !is_option => {
+                    is_script_first |= operands.is_empty() && !call.traits.has(Traits::GIVEN);
+                    operands.push(*word);
+                }
                 Some(name) => self.long_option(call, *word, name, &mut rest),
                 None if call.traits.has(Traits::WORDS) => {
                     self.long_option(call, *word, &word.text[1..], &mut rest)
@@ -47,6 +51,11 @@ impl<'a> Walker<'a> {
                 None => self.short_options(call, *word, &mut rest),
             }
             words = rest;
+        }
+        // BSD's options end at the first operand, which is then the script despite a later `-e`.
+        if is_script_first && call.traits.has(Traits::GIVEN) && call.entry.roles().first() == Some(&Role::Sed)
+        {
+            call.doubt("has a script that is not understood");
         }
         &[]
     }

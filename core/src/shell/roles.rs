@@ -47,6 +47,7 @@ roles! {
     Sed = "sed", Awk = "awk", Jq = "jq", Yq = "yq", Format = "format",
     Variable = "var", Declare = "declare", EnvName = "envname", PsFlags = "psflags", Resource = "resource",
     Method = "method", Field = "field", Endpoint = "endpoint", GitConfig = "gitconfig", Refspec = "refspec",
+    Package = "package",
 }
 
 impl Role<'_> {
@@ -76,9 +77,10 @@ impl<'a> Walker<'a> {
         let is_tree = traits.has(Traits::TREE);
         match role {
             Role::Text => {}
-            // Gawk takes the one for a host, and a pager the other for a command.
+            // Gawk takes the first for a host, a pager `+` for a command, and `nm` `@` for a file of options.
             Role::Read
-                if !traits.has(Traits::ANY) && (text.starts_with("/inet") || text.starts_with('+')) =>
+                if !traits.has(Traits::ANY)
+                    && (text.starts_with("/inet") || text.starts_with(['+', '@'])) =>
             {
                 self.apply_role(call, Role::Unexpected, arg);
             }
@@ -105,6 +107,8 @@ impl<'a> Walker<'a> {
             }
             Role::Local if text.contains(':') || text.contains(WILD) => call.doubt("may reach another host"),
             Role::Local => self.touch(arg, Access::Read, run),
+            Role::Package if arg.exact().is_some_and(is_package) => {}
+            Role::Package => call.doubt("may fetch or run a package from elsewhere"),
             Role::Filter if text.starts_with('!') => {}
             Role::Filter => self.touch(Arg { is_glob: has_wildcard(text), ..arg }, Access::Mention, run),
             Role::Write | Role::Wipe if traits.has(Traits::DRY) => self.touch(arg, Access::Read, run),
@@ -287,6 +291,13 @@ impl<'a> Walker<'a> {
         }
         moved.into_bump_slice()
     }
+}
+
+/// `name`, `name@version` or `@scope/name`.
+fn is_package(text: &str) -> bool {
+    !text.contains(':')
+        && !text.ends_with(".rb")
+        && text.matches('/').count() <= usize::from(text.starts_with('@'))
 }
 
 fn is_one_of(choices: &str, text: &str) -> bool {

@@ -63,7 +63,7 @@ traits! {
     ANY = "any", STOP = "stop", WORDS = "words", DIGITS = "digits", BUNDLED = "bundled", THROUGH = "through",
     TAME = "tame", COUNTS = "counts", PWD = "pwd",
     TREE = "tree", IN_PLACE = "inplace", LIST = "list", GIVEN = "given", DRY = "dry",
-    SECRET = "secret", DUMPS = "dumps", HIDDEN = "hidden", CODE = "code",
+    SECRET = "secret", DUMPS = "dumps", HIDDEN = "hidden", CODE = "code", OBEYS = "obeys",
     ASSIGNS = "assigns", FEEDS = "feeds", NULLS = "nulls", IN_SHELL = "inshell", SHELL = "shell", SCRIPT = "script",
     FIND = "find", TEST = "test", JUMPS = "jumps", MOVES = "moves", EXPORTS = "exports",
 }

@@ -104,6 +104,9 @@ pub(crate) fn simple_commands(text: &str, paths: &Paths) -> Option<Vec<Vec<Strin
         Word::Literal(text) => Some((*text).to_owned()),
         Word::Parts(parts) => (parts.iter().enumerate())
             .map(|(index, part)| match part {
+                Part::Bare(text) if index == 0 && text.starts_with("~*") => {
+                    Some(paths.with_home("~") + &text[1..])
+                }
                 Part::Bare(text) if index == 0 => Some(paths.with_home(text)),
                 Part::Bare(text) | Part::Quoted(text) => Some((*text).into()),
                 Part::Parameter { body: "HOME", .. } => paths.home.as_deref().map(Into::into),
@@ -165,6 +168,7 @@ impl<'a> Walker<'a> {
             only_writes_paths: false,
             doubt,
             hides_program: false,
+            obeys_project: false,
             reveals_secrets: false,
             holds_text: true,
             parent: None,

@@ -157,6 +157,10 @@ impl<'a> Scanner<'a, '_> {
                     _ => Part::Parameter { body: self.delimited(2, "}")?, is_quoted },
                 });
             }
+            // In zsh, `$~name` takes the value for a pattern, which can hold a command.
+            Some(b'~' | b'=' | b'^') if name_length(after.trim_start_matches(['~', '=', '^'])) > 0 => {
+                return None;
+            }
             Some(b'0'..=b'9' | b'@' | b'*' | b'#' | b'?' | b'-' | b'$' | b'!') => 1,
             _ => name_length(after),
         };
