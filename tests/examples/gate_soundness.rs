@@ -138,6 +138,9 @@ fn entries() -> Vec<Entry> {
             true => vec![name[usize::from(has_one_dash)..].to_owned()],
             false => name.chars().skip(1).map(|letter| format!("-{letter}")).collect(),
         });
+        // `any` claims that every other option is harmless too.
+        let others = ('a'..='z').chain('A'..='Z').filter(|_| tokens.contains(&"any"));
+        let options = options.chain(others.map(|letter| format!("-{letter}")));
         entries.push(Entry { words, options: options.collect() });
     }
     entries
@@ -252,8 +255,10 @@ impl Sandbox {
             .arg(self.root.join("work"))
             .args(["--setenv", "HOME"])
             .arg(self.root.join("home"));
-        // What an earlier command may have left in a shell that lives on. Git's refresh of its index is turned off.
+        // What an earlier command may have left in a shell that lives on. Git's refresh of its index and
+        // Terraform's check for updates are turned off.
         let variables = [
+            ("CHECKPOINT_DISABLE", "1"),
             ("x", "-oout"),
             ("y", "a.txt --output=out"),
             ("z", ";"),

@@ -174,6 +174,9 @@ fn a_grant_holds_no_value_body_or_keyword() {
         assert!(rule.starts_with("Bash(sha256:"), "{command}: {rule}");
         assert_eq!(call(&gate, "bash", json!({"command": command.replace("dummy", "other")})), Ask);
     }
+    let (gate, rule) = grant(&with(json!({})), "aws ec2 start-instances --instance-ids a");
+    assert_eq!(rule, "Bash(aws ec2 start-instances *)");
+    commands(&gate, &[("aws ec2 terminate-instances --instance-ids a", Ask)]);
     let (gate, rule) = grant(&with(json!({})), "./gradlew test && ./gradlew test --info");
     assert_eq!(rule, "Bash(./gradlew test *)");
     assert_eq!(gate.snapshot().matches(&rule).count(), 1);
@@ -274,7 +277,7 @@ fn a_reason_says_when_variables_keep_a_rule_from_matching() {
 fn hosts_add_programs() {
     let programs = json!({
         "lint": {"effect": "reads", "operands": ["read..."], "options": ["--fix!changes", "-q", "--report=write"]},
-        "helm list": {"effect": "reads", "any_option": true},
+        "nomad status": {"effect": "reads", "any_option": true},
         "git lg": {"effect": "reads"},
         "retry": {"effect": "reads", "operands": ["command..."]},
     });
@@ -285,7 +288,7 @@ fn hosts_add_programs() {
     );
     commands(
         &gate,
-        &[("lint .env", Ask), ("helm list -A", Allow), ("helm install a", Ask), ("git -C a lg", Allow)],
+        &[("lint .env", Ask), ("nomad status -short", Allow), ("nomad stop a", Ask), ("git -C a lg", Allow)],
     );
     commands(&gate, &[("git log", Allow), ("retry ls", Allow), ("retry rm x", Deny)]);
     let faulty = config(json!({"permissions": {"programs": {"a": {"operands": ["raed"]}}}}));

@@ -184,7 +184,7 @@ fn prefix_grant(run: &Run<'_>) -> Option<Grant> {
     {
         return Some(Grant::WholeCall);
     }
-    let mut length = run.known_words.max(2);
+    let mut length = (run.known_words + usize::from(run.has_unlisted_subcommand)).max(2);
     // These only say that what is run comes next.
     while words.get(length - 1).is_some_and(|word| {
         matches!(

@@ -204,6 +204,7 @@ impl<'a> Walker<'a> {
             let Some(entry) = self.table.get(group, path) else {
                 if !has_operands {
                     call.doubt("has a subcommand that is not known to only read");
+                    self.analysis.runs[call.index].has_unlisted_subcommand = true;
                     call.entry = Entry::unlisted(call.entry.effect);
                     if name.exact().is_none() || call.is_misread {
                         call.traits.add(Traits::HIDDEN);

@@ -49,6 +49,8 @@ pub(crate) struct Run<'a> {
     pub bare_words: &'a [Arg<'a>],
     /// How many of `bare_words` the table knows as the program and its subcommands.
     pub known_words: usize,
+    /// The word after those is a subcommand too.
+    pub has_unlisted_subcommand: bool,
     /// Leaving options out of `bare_words` hid nothing.
     pub is_bare_faithful: bool,
     /// Its `NAME=value` prefixes, if any of them can change what runs.

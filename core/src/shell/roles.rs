@@ -47,7 +47,7 @@ roles! {
     Sed = "sed", Awk = "awk", Jq = "jq", Yq = "yq", Format = "format",
     Variable = "var", Declare = "declare", EnvName = "envname", PsFlags = "psflags", Resource = "resource",
     Method = "method", Field = "field", Endpoint = "endpoint", GitConfig = "gitconfig", Refspec = "refspec",
-    Package = "package",
+    Package = "package", Setting = "setting",
 }
 
 impl Role<'_> {
@@ -109,6 +109,9 @@ impl<'a> Walker<'a> {
             Role::Local => self.touch(arg, Access::Read, run),
             Role::Package if arg.exact().is_some_and(is_package) => {}
             Role::Package => call.doubt("may fetch or run a package from elsewhere"),
+            Role::Setting if text.contains('=') => call.raise(ProgramEffect::Changes),
+            Role::Setting if arg.exact().is_some() => {}
+            Role::Setting => call.doubt_expansion(),
             Role::Filter if text.starts_with('!') => {}
             Role::Filter => self.touch(Arg { is_glob: has_wildcard(text), ..arg }, Access::Mention, run),
             Role::Write | Role::Wipe if traits.has(Traits::DRY) => self.touch(arg, Access::Read, run),

@@ -9,12 +9,13 @@ use rustc_hash::FxHashMap;
 use super::roles::Role;
 use crate::{Error, Program, ProgramEffect, Programs, Result};
 
-const FILES: [&str; 5] = [
+const FILES: [&str; 6] = [
     include_str!("programs/shell.txt"),
     include_str!("programs/files.txt"),
     include_str!("programs/system.txt"),
     include_str!("programs/git.txt"),
     include_str!("programs/tools.txt"),
+    include_str!("programs/cloud.txt"),
 ];
 
 /// Room for all the built-in names spares the index from growing.

@@ -162,6 +162,7 @@ impl<'a> Walker<'a> {
             words: &[],
             bare_words: &[],
             known_words: 0,
+            has_unlisted_subcommand: false,
             is_bare_faithful: true,
             risky_assignments: &[],
             effect: ProgramEffect::Unknown,
