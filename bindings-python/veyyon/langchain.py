@@ -56,6 +56,11 @@ def _is_frameworks(tool: object) -> bool:
     return getattr(function, "__module__", "").startswith(_FRAMEWORK_MODULES)
 
 
+def _runs_the_tool(handler: object) -> bool:
+    """Whether the handler is the tool node's own, so that no later middleware can change the call."""
+    return getattr(handler, "__module__", None) == ToolCallRequest.__module__
+
+
 class Middleware(AgentMiddleware[State, Any, Any]):
     """Goals, plans and permissions for an agent. The state travels in the graph's state, under `veyyon`.
 
@@ -125,12 +130,12 @@ class Middleware(AgentMiddleware[State, Any, Any]):
         async def call_tool(request: ToolCallRequest) -> Any:
             return handler(request)
 
-        return finish(self._branch(request, call_tool, BLOCKING))
+        return finish(self._branch(request, call_tool, BLOCKING, _runs_the_tool(handler)))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
     ) -> Any:
-        return await self._branch(request, handler, ASYNCIO)
+        return await self._branch(request, handler, ASYNCIO, _runs_the_tool(handler))
 
     def _learn(self, tool: Any) -> None:
         if tool.name in _KINDS and _is_frameworks(tool):
@@ -152,7 +157,7 @@ class Middleware(AgentMiddleware[State, Any, Any]):
             "The host can allow it with subagents=middleware.subagents(...)."
         )
 
-    async def _branch(self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Any], io: IO) -> Any:
+    async def _branch(self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Any], io: IO, is_innermost: bool) -> Any:
         call, saved = request.tool_call, saved_in(request.state)
         if refusal := self._escapes(call, request.tool):
             return tool_message(call, refusal, True)
@@ -176,7 +181,7 @@ class Middleware(AgentMiddleware[State, Any, Any]):
             caller = Caller(self._setup, call_id, saved, {})
             try:
                 with setting(sandbox, decided.sandbox), setting(current_caller, caller):
-                    result = _as_tools_own(await run(self._sealed(request, saved)))
+                    result = _as_tools_own(await run(request if is_innermost else self._sealed(request, saved)))
             except (GraphBubbleUp, ConfigError):
                 raise
             except Exception as error:

@@ -61,7 +61,7 @@ def langchain_run(middleware: list[Any], text: str, saved: bool) -> Callable[[],
     def run() -> None:
         calls = ({"id": f"c{n}", "name": "read", "args": {"path": f"f{n}"}} for n in range(STEPS))
         model.messages = iter(
-            [*(AIMessage("", tool_calls=[it], usage_metadata=usage) for it in calls), "Done"]
+            [*(AIMessage("", tool_calls=[it], usage_metadata=usage) for it in calls), AIMessage("Done", usage_metadata=usage)]
         )
         thread: RunnableConfig = {"configurable": {"thread_id": os.urandom(8).hex()}}
         messages = agent.invoke({"messages": [{"role": "user", "content": text}]}, thread)["messages"]
