@@ -134,7 +134,12 @@ class Conversation(Flow):
                 self._file(from_dict(effect))
 
     def save(self) -> Saved:
-        decided = self.decided.values()
+        released, others = {}, []
+        for effect in (*self.decided.values(), *self.performs):
+            if isinstance(effect, Effect.RunTool):
+                released[effect.call_id] = str(effect.sandbox)
+            else:
+                others.append(as_dict(effect))
         return {
             "session": self.session.snapshot(),
             "turn": self.turn,
@@ -142,10 +147,8 @@ class Conversation(Flow):
             "steers": [*self.steers],
             "calls": dict(self.calls),
             "shown": [*self.shown],
-            "released": {it.call_id: str(it.sandbox) for it in decided if isinstance(it, Effect.RunTool)},
-            "effects": [
-                as_dict(it) for it in (*decided, *self.performs) if not isinstance(it, Effect.RunTool)
-            ],
+            "released": released,
+            "effects": others,
             "history": self._history,
         }
 

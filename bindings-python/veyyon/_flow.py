@@ -127,10 +127,11 @@ class Flow:
     def apply(self, name: str, *args: object, now_ms: int | None = None) -> None:
         """Gives the session one input, and files its effects."""
         with self._lock:
-            notices = [*map(self._file, getattr(self.session, name)(*args, now_ms=now_ms))]
+            effects = getattr(self.session, name)(*args, now_ms=now_ms)
+            notices = effects and [*filter(None, map(self._file, effects))]
             if self._signal:
                 self._wake()
-        for notice in filter(None, notices):
+        for notice in notices:
             self.tell(notice)
 
     def _file(self, effect: Effect) -> Effect.Notice | None:

@@ -87,7 +87,8 @@ class Step:
                 tool.get("type", "function") != "function" or not {"name", "function", "title"} & tool.keys()
             ):
                 hosted.append(tool.get("name") or tool.get("type") or next(iter(tool)))
-        setup.refuse(hosted)
+        if hosted:
+            setup.refuse(hosted)
         saved, caller = saved_in(request.state), current_caller.get()
         self.caller = caller if caller and caller.setup is setup else None
         self.prefix, self.agent, self.journal = "", None, None
@@ -135,7 +136,11 @@ class Step:
         while added is not None:
             self.add(*map(_added, added))
             if not self.agent and self.history:
-                talk.see_history(self.history[0].text or self.history[0].id or "")
+                first = self.history[0]
+                # `text` builds an object at each use.
+                talk.see_history(
+                    (first.content if isinstance(first.content, str) else first.text) or first.id or ""
+                )
                 self.add(*map(_added, talk.take_steers()))
             request = self.model_request()
             try:
@@ -253,7 +258,8 @@ class Step:
             if isinstance(decided, Effect.ToolResult):
                 call = {"id": old.tool_call_id, "name": old.name}
                 self.change(old, tool_message(call, decided.text, decided.is_error, id=old.id))
-        talk.collect({})
+        if waiting:
+            talk.collect({})
 
     def answer_abandoned(
         self, response: AIMessage, results: Mapping[str, ToolMessage], released: set[str], said: HumanMessage
@@ -295,6 +301,8 @@ class Step:
             return
         thread, stored = str(info.thread_id), self.saved.get("mail", ())
         box = self.owner._mail.get(thread, {})
+        if not (box or self.mail or store is not None):
+            return
         lines = dict(box)
         for key in stored:
             box.pop(key, None)

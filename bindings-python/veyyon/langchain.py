@@ -157,7 +157,9 @@ class Middleware(AgentMiddleware[State, Any, Any]):
             "The host can allow it with subagents=middleware.subagents(...)."
         )
 
-    async def _branch(self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Any], io: IO, is_innermost: bool) -> Any:
+    async def _branch(
+        self, request: ToolCallRequest, run: Callable[[ToolCallRequest], Any], io: IO, is_innermost: bool
+    ) -> Any:
         call, saved = request.tool_call, saved_in(request.state)
         if refusal := self._escapes(call, request.tool):
             return tool_message(call, refusal, True)
@@ -181,7 +183,9 @@ class Middleware(AgentMiddleware[State, Any, Any]):
             caller = Caller(self._setup, call_id, saved, {})
             try:
                 with setting(sandbox, decided.sandbox), setting(current_caller, caller):
-                    result = _as_tools_own(await run(request if is_innermost else self._sealed(request, saved)))
+                    result = _as_tools_own(
+                        await run(request if is_innermost else self._sealed(request, saved))
+                    )
             except (GraphBubbleUp, ConfigError):
                 raise
             except Exception as error:

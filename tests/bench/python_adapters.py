@@ -6,6 +6,7 @@ It prints `name<TAB>nanoseconds`, and ratios to stderr. The models are scripted,
 import asyncio
 import gc
 import os
+import sqlite3
 import statistics
 import sys
 import time
@@ -23,6 +24,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
 from pydantic_ai import Agent, ModelMessage, ModelResponse, RequestUsage, TextPart, ToolCallPart
 from pydantic_ai.models.function import AgentInfo, FunctionModel
 from pydantic_ai_harness import Goal
@@ -35,7 +37,7 @@ import veyyon.langchain
 import veyyon.pydantic_ai
 
 STEPS = 20
-ROUNDS = 31
+ROUNDS = 101
 OBJECTIVE = "Read the sources"
 # Each run is one turn under an active goal.
 CONFIG = {"tools": {"read": "read"}, "goal": {"continuation_modes": []}}
@@ -51,17 +53,18 @@ class Model(GenericFakeChatModel):
         return self
 
 
-def langchain_run(middleware: list[Any], text: str, saved: bool) -> Callable[[], object]:
+def langchain_run(middleware: list[Any], text: str, saver: Callable[[], Any]) -> Callable[[], object]:
     model = Model(messages=iter(()))
-    agent = create_agent(
-        model, [read], middleware=middleware, checkpointer=InMemorySaver() if saved else None
-    )
+    agent = create_agent(model, [read], middleware=middleware, checkpointer=saver())
     usage: UsageMetadata = {"input_tokens": 1200, "output_tokens": 80, "total_tokens": 1280}
 
     def run() -> None:
         calls = ({"id": f"c{n}", "name": "read", "args": {"path": f"f{n}"}} for n in range(STEPS))
         model.messages = iter(
-            [*(AIMessage("", tool_calls=[it], usage_metadata=usage) for it in calls), AIMessage("Done", usage_metadata=usage)]
+            [
+                *(AIMessage("", tool_calls=[it], usage_metadata=usage) for it in calls),
+                AIMessage("Done", usage_metadata=usage),
+            ]
         )
         thread: RunnableConfig = {"configurable": {"thread_id": os.urandom(8).hex()}}
         messages = agent.invoke({"messages": [{"role": "user", "content": text}]}, thread)["messages"]
@@ -70,16 +73,16 @@ def langchain_run(middleware: list[Any], text: str, saved: bool) -> Callable[[],
     return run
 
 
-def langchain_runs(saved: bool) -> dict[str, Callable[[], object]]:
+def langchain_runs(saver: Callable[[], Any]) -> dict[str, Callable[[], object]]:
     own = [
         HumanInTheLoopMiddleware({"write": True}),
         ModelCallLimitMiddleware(run_limit=1000),
         ToolCallLimitMiddleware(run_limit=1000),
     ]
     return {
-        "bare": langchain_run([], OBJECTIVE, saved),
-        "veyyon": langchain_run([veyyon.langchain.Middleware(CONFIG)], f"/goal set {OBJECTIVE}", saved),
-        "peer": langchain_run(own, OBJECTIVE, saved),
+        "bare": langchain_run([], OBJECTIVE, saver),
+        "veyyon": langchain_run([veyyon.langchain.Middleware(CONFIG)], f"/goal set {OBJECTIVE}", saver),
+        "peer": langchain_run(own, OBJECTIVE, saver),
     }
 
 
@@ -121,6 +124,8 @@ def pydantic_runs() -> dict[str, Callable[[], object]]:
 def compare(framework: str, runs: dict[str, Callable[[], object]]) -> None:
     def step_ns(run: Callable[[], object]) -> float:
         gc.collect()
+        # Or each collection would walk all the checkpoints of earlier rounds.
+        gc.freeze()
         # Processor time, so that other work on the machine counts for little.
         start = time.process_time_ns()
         run()
@@ -138,7 +143,10 @@ def compare(framework: str, runs: dict[str, Callable[[], object]]) -> None:
 
 if __name__ == "__main__":
     os.environ.update(LANGSMITH_TRACING="false", PYDANTIC_AI_NO_BANNER="1")
-    gc.freeze()
-    compare("langchain", langchain_runs(saved=False))
-    compare("langchain with a checkpointer", langchain_runs(saved=True))
+    compare("langchain, no checkpointer", langchain_runs(lambda: None))
+    compare("langchain, in memory", langchain_runs(InMemorySaver))
+    compare(
+        "langchain, SQLite",
+        langchain_runs(lambda: SqliteSaver(sqlite3.connect(":memory:", check_same_thread=False))),
+    )
     compare("pydantic-ai", pydantic_runs())

@@ -55,6 +55,12 @@ fn a_read_meets_the_rules_wherever_its_path_is() {
 }
 
 #[test]
+fn a_path_in_an_unknown_folder_is_not_shown_at_the_root() {
+    let reason = session(json!({})).check_command("cd $somewhere && echo > a").reason;
+    assert!(reason.starts_with("Writing `a` needs approval"), "{reason}");
+}
+
+#[test]
 fn windows() {
     let gate = session(
         json!({"workspace": r"C:\w", "home": r"C:\Users\u", "permissions": {"deny": [r"Edit(keep\**)"]}}),

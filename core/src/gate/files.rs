@@ -110,7 +110,7 @@ impl<'a> Hearing<'a> {
         let compiled = self.compiled;
         let paths = &compiled.paths;
         let shown = paths.in_workspace(place.named).map_or_else(|| paths.native(place.named), Into::into);
-        let shown = if shown.is_empty() { "." } else { shown.strip_prefix(NOWHERE).unwrap_or(&shown) };
+        let shown = if shown.is_empty() { "." } else { below(NOWHERE, &shown).unwrap_or(&shown) };
         let verb = if access.writes() { "writing" } else { "reading" };
         let part = || match place.real.first() {
             Some(real) if paths.in_workspace(real) != Some(shown) => {

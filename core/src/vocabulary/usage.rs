@@ -112,7 +112,7 @@ impl Usage {
     /// Reads a provider's usage report, or a whole response that holds one.
     pub fn parse(format: UsageFormat, raw: &Value) -> Result<Self> {
         let nested = ["/usage", "/usageMetadata", "/usage_metadata", "/message/usage", "/response/usage"];
-        let report = nested.iter().find_map(|at| raw.pointer(at).filter(|it| it.is_object())).unwrap_or(raw);
+        let report = nested.iter().find_map(|at| find(raw, at).filter(|it| it.is_object())).unwrap_or(raw);
         let mut usage = Self::read(format, report)?;
         // Anthropic bills compaction steps but leaves them out of its top-level counts.
         if let (UsageFormat::Anthropic, Some(steps)) = (format, report["iterations"].as_array()) {
@@ -153,10 +153,15 @@ impl Usage {
     }
 }
 
+/// As `Value::pointer`, which allocates for escapes that these keys do not have.
+fn find<'a>(value: &'a Value, pointer: &str) -> Option<&'a Value> {
+    pointer[1..].split('/').try_fold(value, Value::get)
+}
+
 fn sum(report: &Value, pointers: &[&str]) -> Result<Option<u64>> {
     let mut total = None::<u64>;
     for pointer in pointers {
-        let Some(figure) = report.pointer(pointer).filter(|figure| !figure.is_null()) else { continue };
+        let Some(figure) = find(report, pointer).filter(|figure| !figure.is_null()) else { continue };
         let not_a_count =
             || Error::input(format!("`{}` in the usage report is not a count of tokens", &pointer[1..]));
         total = Some(total.unwrap_or(0).saturating_add(figure.as_u64().ok_or_else(not_a_count)?));
