@@ -51,7 +51,7 @@ jobs:
           rust-toolchain: ${{ env.RUST }}
           target: ${{ matrix.target }}
           manylinux: auto
-          args: --release --locked --out dist
+          args: --locked --out dist
       - name: Try the wheel
         shell: bash
         run: |

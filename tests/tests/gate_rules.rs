@@ -240,7 +240,14 @@ fn tools_name_their_arguments_in_many_ways() {
 
 #[test]
 fn a_reader_that_obeys_the_projects_files_asks_while_those_can_be_written_freely() {
-    let readers = ["pnpm ls", "pnpm --version", "uv pip list", "uv python find"];
+    let readers = [
+        "pnpm ls",
+        "pnpm --version",
+        "uv pip list",
+        "uv python find",
+        "python3 -m pip show a",
+        "python -m json.tool a",
+    ];
     for gate in [with(json!({})), with(json!({"preset": "read-only", "allow": ["Edit"]}))] {
         commands(&gate, &readers.map(|command| (command, Ask)));
         commands(&gate, &[("npm ls", Allow), ("uv --version", Allow)]);
@@ -249,7 +256,7 @@ fn a_reader_that_obeys_the_projects_files_asks_while_those_can_be_written_freely
         planning(json!({})),
         with(json!({"preset": "read-only"})),
         with(json!({"preset": "danger-full-access"})),
-        with(json!({"allow": ["Bash(pnpm *)", "Bash(uv *)"]})),
+        with(json!({"allow": ["Bash(pnpm *)", "Bash(uv *)", "Bash(python* -m *)"]})),
         session(json!({"host_sandbox": true})),
     ] {
         commands(&gate, &readers.map(|command| (command, Allow)));
