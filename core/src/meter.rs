@@ -32,9 +32,9 @@ impl Meter {
 /// The running totals of recent responses, kept with or without a goal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Responses {
-    ids: Recent<RESPONSES_REMEMBERED>,
+    pub ids: Recent<RESPONSES_REMEMBERED>,
     /// Input, output, cache reads and cache writes, in the order of `ids`.
-    totals: VecDeque<[u64; 4]>,
+    pub totals: VecDeque<[u64; 4]>,
 }
 
 impl Responses {

@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::Session;
 use super::state::State;
+use crate::meter::Responses;
 use crate::text::clipped;
 use crate::{Error, LoadedConfig, Result};
 
 /// The version of the stored format that this release writes.
 pub const SNAPSHOT_VERSION: u32 = 1;
 
-/// A change under one top-level key of a snapshot. Values are JSON text.
+/// A change to a snapshot under one key, or under several that are joined by `/`. Values are JSON text.
 pub enum StateChange {
     Value {
         key: &'static str,
@@ -46,17 +47,18 @@ impl Session {
         macro_rules! compare {
             ($($key:ident),+) => {
                 // With no `..`, a new field cannot be forgotten here.
-                let State { requests, messages, $($key),+ } = &self.state;
+                let State { requests, messages, responses: Responses { ids, totals }, $($key),+ } = &self.state;
                 changes.extend(splice("requests", &earlier.state.requests, requests));
                 changes.extend(splice("messages", &earlier.state.messages, messages));
-                $(if *$key != earlier.state.$key {
-                    changes.push(StateChange::Value { key: stringify!($key), old: json(&earlier.state.$key), new: json($key) });
-                })+
+                // Apart, these two long queues spare the store from parsing them to find what changed.
+                changes.extend(replacement("responses/ids", &earlier.state.responses.ids, ids));
+                changes.extend(replacement("responses/totals", &earlier.state.responses.totals, totals));
+                $(changes.extend(replacement(stringify!($key), &earlier.state.$key, $key));)+
             };
         }
         compare! {
             version, now_ms, serial, choices, grants, goal, card, plan, vibe, interview, interview_ended_at_message,
-            turns, calls, submission, completion, cycles, responses, results, settled_calls,
+            turns, calls, submission, completion, cycles, results, settled_calls,
             settled_requests, card_due, warnings_shown
         }
         changes
@@ -85,6 +87,10 @@ fn splice<T: Serialize>(key: &'static str, old: &[Arc<T>], new: &[Arc<T>]) -> Op
         removed,
         added: added.iter().map(json).collect(),
     })
+}
+
+fn replacement<T: PartialEq + Serialize>(key: &'static str, old: &T, new: &T) -> Option<StateChange> {
+    (old != new).then(|| StateChange::Value { key, old: json(old), new: json(new) })
 }
 
 fn json(part: &impl Serialize) -> String {
