@@ -10,9 +10,14 @@ use crate::guarded;
 
 /// A checked and compiled config, which any number of sessions can share.
 ///
-/// `source` is a dict, JSON text, or the path of a JSON or TOML file.
+/// `source` is a dict, JSON or TOML text, or the path of a JSON or TOML file.
 #[pyclass(module = "veyyon", frozen)]
 pub struct Config(pub LoadedConfig);
+
+/// Every setting has an `=`, and a file's name has its extension.
+fn is_toml(text: &str) -> bool {
+    text.contains('=') && ![".json", ".toml"].iter().any(|extension| text.to_lowercase().ends_with(extension))
+}
 
 /// Loads whatever Python gives as a config.
 pub fn load(source: Option<&Bound<'_, PyAny>>) -> PyResult<LoadedConfig> {
@@ -21,14 +26,17 @@ pub fn load(source: Option<&Bound<'_, PyAny>>) -> PyResult<LoadedConfig> {
         return Ok(config.get().0.clone());
     }
     let text = source.cast::<PyString>().ok().map(|text| text.to_string_lossy());
-    let json = text.as_deref().map(|text| text.trim_start_matches('\u{feff}').trim_start());
-    let config = if let Some(json) = json.filter(|json| json.starts_with('{')) {
+    let text = text.as_deref().map(|text| text.trim_start_matches('\u{feff}').trim_start());
+    let config = if let Some(json) = text.filter(|text| text.starts_with('{')) {
         guarded(|| veyyon::Config::from_json(json))?
+    } else if let Some(toml) = text.filter(|text| is_toml(text)) {
+        guarded(|| veyyon::config_from_toml(toml))?
     } else if source.cast::<PyMapping>().is_ok() {
         guarded(|| veyyon::Config::read(Json::new(source)))?
     } else {
-        let wrong =
-            |_| PyTypeError::new_err("a config is a dict, a veyyon.Config, JSON text or a file's path");
+        let wrong = |_| {
+            PyTypeError::new_err("a config is a dict, a veyyon.Config, JSON or TOML text or a file's path")
+        };
         let path: PathBuf = source.extract().map_err(wrong)?;
         guarded(|| veyyon::read_config(&path))?
     };

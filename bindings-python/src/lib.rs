@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pyo3::exceptions::PyAttributeError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyString, PyTuple};
 use veyyon_platform as veyyon;
 use veyyon_platform::python::{Word, exception, exceptions};
 
@@ -28,9 +28,12 @@ fn guarded<T>(work: impl FnOnce() -> veyyon::Result<T>) -> PyResult<T> {
     }
 }
 
-/// Reads a provider's usage report, or a whole response that holds one, as a dict or as the SDK's object.
+/// Reads a provider's usage report, or a whole response that holds one, as a dict, JSON text or the SDK's object.
 #[pyfunction]
 fn parse(format: veyyon::UsageFormat, raw: &Bound<'_, PyAny>) -> PyResult<veyyon::Usage> {
+    if let Ok(text) = raw.cast::<PyString>() {
+        return guarded(|| veyyon::Usage::from_json(format, &text.to_string_lossy()));
+    }
     let raw =
         serde_json::to_value(Json::new(raw)).map_err(|error| veyyon::Error::input(error.to_string()))?;
     guarded(|| veyyon::Usage::parse(format, &raw))

@@ -14,7 +14,7 @@ use crate::guarded;
 
 /// One conversation's goal, plan and permissions. It pickles, and threads may share it.
 ///
-/// `config` is a dict, a `Config`, JSON text, or the path of a JSON or TOML file. Each input takes `now_ms`
+/// `config` is a dict, a `Config`, JSON or TOML text, or the path of a JSON or TOML file. Each input takes `now_ms`
 /// (by default the system clock) and returns the effects to handle, in order.
 #[pyclass(module = "veyyon", frozen, weakref)]
 pub struct Session {

@@ -164,3 +164,12 @@ def test_import_loads_nothing_else():
         "veyyon",
         "veyyon._native",
     ]
+
+
+def test_a_config_may_be_toml_text(tmp_path):
+    text = "[goal]\nmax_turns = 3\n"
+    (path := tmp_path / "a=b.toml").write_text(text)
+    for source in (text, str(path)):
+        assert veyyon.Config(source).to_dict()["goal"]["max_turns"] == 3
+    with pytest.raises(veyyon.ConfigError, match="line 1"):
+        veyyon.Config("goal = ")

@@ -85,3 +85,7 @@ def test_the_wrong_format_is_named():
     for raw in (ANTHROPIC, None, "text"):
         with pytest.raises(InputError, match="openai-chat"):
             Usage.parse("openai-chat", raw)
+
+
+def test_a_report_may_be_json_text():
+    assert Usage.parse("openai-chat", '{"prompt_tokens": 5, "completion_tokens": 1}') == Usage(5, 1)

@@ -28,8 +28,8 @@ impl ContextSlots {
 impl Usage {
     /// [`Usage::parse`] for a report that is still JSON text.
     pub fn from_json(format: UsageFormat, text: &str) -> Result<Self> {
-        let raw =
-            serde_json::from_str(text).map_err(|error| Error::input(format!("usage report: {error}")))?;
+        let raw = serde_json::from_str(text)
+            .map_err(|error| Error::input(format!("not a usage report in the format {format}: {error}")))?;
         Self::parse(format, &raw)
     }
 }

@@ -14,6 +14,11 @@ pub fn read_config(path: impl AsRef<Path>) -> Result<Config> {
     Ok(config)
 }
 
+/// Reads a config from TOML text.
+pub fn config_from_toml(text: &str) -> Result<Config> {
+    Config::read(text.parse::<toml::Table>().map_err(|error| problem(Path::new("config"), error))?)
+}
+
 /// Reads a `.json` or `.toml` file in UTF-8, for a host whose own settings sit beside Veyyon's.
 pub fn read_document<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T> {
     read_with(path.as_ref(), read_json)

@@ -9,7 +9,7 @@ mod file;
 mod session;
 
 pub use clock::now;
-pub use config_file::{read_config, read_document};
+pub use config_file::{config_from_toml, read_config, read_document};
 pub use disk::load;
 pub use session::Session;
 pub use veyyon_core::*;

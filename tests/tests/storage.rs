@@ -39,6 +39,65 @@ fn refusal(path: &Path) -> Error {
     error
 }
 
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_deleted_while_open_is_written_again() {
+    let (_folder, path) = scratch();
+    let session = with_goal(&path, 1);
+    fs::remove_dir_all(path.parent().unwrap()).unwrap();
+    spend(&session, 7).unwrap();
+    assert!(matches!(Session::open(&path, &config()), Err(Error::Locked { .. })));
+    drop(session);
+    assert_eq!(tokens(&Session::open(&path, &config()).unwrap()), TOKENS_PER_TURN + 7);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_took_the_sessions_place_is_left_alone() {
+    let (_folder, path) = scratch();
+    let first = with_goal(&path, 1);
+    fs::remove_dir_all(path.parent().unwrap()).unwrap();
+    let second = with_goal(&path, 2);
+    assert!(matches!(spend(&first, 7), Err(Error::Locked { .. })));
+    drop(second);
+    assert!(matches!(spend(&first, 7), Err(Error::Storage { .. })));
+    drop(first);
+    assert_eq!(tokens(&Session::open(&path, &config()).unwrap()), 2 * TOKENS_PER_TURN);
+}
+
+#[cfg(unix)]
+#[test]
+fn opening_makes_a_copied_file_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let (_folder, path) = scratch();
+    drop(with_goal(&path, 1));
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o644)).unwrap();
+    Session::open(&path, &config()).unwrap();
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn the_config_at_restore_can_stop_a_goal_and_close_requests() {
+    let session = Session::new(&config());
+    say(&session, "/goal set Ship it");
+    session.apply(None, Input::TurnStarted { turn: 1 }).unwrap();
+    for (name, args) in [("bash", r#"{"command": "make"}"#), ("ask_user", r#"{"question": "Which?"}"#)] {
+        let call =
+            Input::ToolRequested { call_id: name.into(), name: name.into(), args: args.into(), agent: None };
+        assert!(matches!(session.apply(None, call).unwrap()[..], [Effect::Ask { .. }]));
+    }
+    let stricter = veyyon_tests::commands::config(json!({"can_ask": false, "goal": {"enabled": false}}));
+    let restored = Session::restore(&session.snapshot(), &load(stricter).unwrap()).unwrap();
+    let effects = restored.apply(None, Input::Tick {}).unwrap();
+    assert!(matches!(
+        effects[..],
+        [Effect::ToolResult { is_error: true, .. }, Effect::ToolResult { is_error: true, .. }]
+    ));
+    let ended = Input::from_json(r#"{"type": "turn_ended", "turn": 1}"#).unwrap();
+    assert!(matches!(restored.apply(None, ended).unwrap()[..], [Effect::Notice { .. }]));
+    assert_eq!(restored.view().goal.unwrap().status, GoalStatus::Paused);
+}
+
 #[test]
 fn the_file_holds_exactly_the_state_and_every_change_of_mode() {
     let (_folder, path) = scratch();

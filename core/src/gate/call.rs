@@ -112,8 +112,8 @@ impl<'a> Hearing<'a> {
             Some(_) => "uses the network",
             None => "is not a declared tool",
         };
+        self.footprint.may_change = true;
         // A subagent's own calls come to the gate.
-        self.footprint.may_change = !delegates;
         for (key, value) in call.args.iter().flat_map(|args| &args.0).filter(|_| !delegates) {
             let file_url = value.as_str().and_then(|url| url.strip_prefix("file://"));
             let path = file_url.or(value.as_str().filter(|_| is_path_key(key)));

@@ -30,6 +30,7 @@ impl<'a> Hearing<'a> {
     pub fn hear_shell_tool(&mut self, name: &str, tool: &Tool, args: &Args) {
         let paths = &self.compiled.paths;
         let (mut command, mut cwd, mut escalates, mut doubt) = (None, None, false, None);
+        let mut has_other_arguments = false;
         for (key, value) in args.0.iter().filter(|(_, value)| !value.is_null()) {
             let is_command = tool
                 .command_key
@@ -57,6 +58,7 @@ impl<'a> Hearing<'a> {
                 }
                 key => escalates |= asks_to_escalate(key, value),
             }
+            has_other_arguments |= !is_command && !is_blank;
         }
         let cwd = cwd.map(|cwd| paths.normal(&paths.workspace, &paths.with_home(cwd)));
         let cwd = [cwd.as_deref().unwrap_or(&paths.workspace)];
@@ -66,7 +68,14 @@ impl<'a> Hearing<'a> {
         match (command.and_then(Value::as_str), &words) {
             (Some(text), _) => self.hear_input(Input::Text(text), &cwd),
             (_, Some(words)) => self.hear_input(Input::Words(words, &as_command_line(words)), &cwd),
-            _ => doubt = Some("has no command that can be read"),
+            // Other arguments may hold a command under a key that is not known.
+            _ if command.is_none() && has_other_arguments => doubt = Some("has no command that can be read"),
+            _ => {
+                let key = tool.command_key.as_deref().unwrap_or("command");
+                self.deny(None, || {
+                    format!("the call of {} needs a command, as text, in `{key}`", quoted(name))
+                });
+            }
         }
         if let Some(doubt) = doubt {
             self.footprint.may_change = true;

@@ -80,7 +80,7 @@ impl Session {
     }
 
     fn stop_by_user(&mut self, status: GoalStatus) {
-        let was_working_on_it = self.state.turns.charged;
+        let was_working_on_it = self.state.turns.is_charged();
         self.stop_goal(status, Actor::User);
         if was_working_on_it {
             self.steer(prompt!("steer.goal_stopped"));

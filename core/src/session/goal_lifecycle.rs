@@ -78,7 +78,7 @@ impl Session {
     /// Pauses a goal that would otherwise go on spending.
     pub(super) fn trip_guard(&mut self, reason: StopReason) {
         // The user's interrupt also takes over a pause that the model made in that turn, and could undo at will.
-        let overrules_model = reason == StopReason::Interrupted && self.state.turns.charged;
+        let overrules_model = reason == StopReason::Interrupted && self.state.turns.is_charged();
         if self
             .state
             .goal
@@ -100,12 +100,12 @@ impl Session {
         {
             let is_new = !std::mem::replace(&mut turn.counted, true);
             goal.meter.turns = goal.meter.turns.saturating_add(is_new.into());
-            self.state.turns.charged = true;
+            self.state.turns.charged = Some(true);
         }
     }
 
     fn stop_charging(&mut self) {
-        self.state.turns.charged = false;
+        self.state.turns.stop_charging();
         if let Some(turn) = self.state.running_turn() {
             turn.calls_left = None;
         }
@@ -114,8 +114,9 @@ impl Session {
     pub(super) fn tokens_used(&mut self, report: Usage, response_id: Option<&str>) {
         let growth = self.state.responses.growth(response_id, report);
         let count_cache_reads = self.settings().goal.count_cache_reads;
+        // A report belongs to the turn that started last, which may have come before the goal.
         let charged = self.state.turns.charged;
-        if let Some(goal) = self.state.goal.as_mut().filter(|goal| goal.is_active() || charged) {
+        if let Some(goal) = self.state.goal.as_mut().filter(|goal| charged.unwrap_or(goal.is_active())) {
             goal.meter.charge(growth, count_cache_reads);
             self.enforce_budget();
         }
@@ -131,7 +132,7 @@ impl Session {
                 &format!("The goal reached its budget: {spent}. /goal budget <N> raises it."),
             );
         }
-        if self.state.turns.charged
+        if self.state.turns.is_charged()
             && let Some(turn) = self.state.running_turn().filter(|turn| turn.calls_left.is_none())
         {
             turn.calls_left = Some(WRAP_UP_CALLS);
@@ -170,8 +171,10 @@ impl Session {
                 if goal.is_active() {
                     goal.wake_at_ms = None;
                 }
-                let is_excused =
-                    turn.origin == Origin::User || turn.made_progress || (turn.waited && !goal.is_active());
+                let is_excused = outcome == Outcome::Steered
+                    || turn.origin == Origin::User
+                    || turn.made_progress
+                    || (turn.waited && !goal.is_active());
                 if !is_excused && goal.is_live() && goal.guards.turn_was_idle() {
                     self.trip_guard(StopReason::NoProgress);
                 }

@@ -56,7 +56,7 @@ impl Session {
 
     /// Whether the model may make a goal active.
     fn model_may_start(&self) -> Result<(), String> {
-        self.may_enter(Mode::Goal).map_err(mistake)?;
+        self.may_enter(Mode::Goal).map_err(|why| prompt!("goal.users_step", why = why.as_str()))?;
         match &self.state.goal {
             Some(goal) if goal.is_out_of_budget() => Err(prompt!("goal.out_of_budget").into()),
             Some(goal)

@@ -142,6 +142,11 @@ impl Session {
         if self.stance() != before {
             self.judge_approvals_again();
         }
+        // Requests may have been restored under a config with nobody to answer them.
+        if !self.state.requests.is_empty() && !self.can_ask() {
+            self.judge_approvals_again();
+            self.cancel_requests(|_| true, prompt!("nobody_to_ask"));
+        }
         self.advance_submission();
         self.advance_completion();
         self.offer_turn();
@@ -161,7 +166,7 @@ impl Session {
         let elapsed_ms = now.ms.saturating_sub(self.state.now_ms);
         (self.state.now_ms, self.nanos) = (self.state.now_ms + elapsed_ms, now.nanos);
         if counts
-            && self.state.turns.charged
+            && self.state.turns.is_charged()
             && self.state.is_turn_running()
             && let Some(goal) = &mut self.state.goal
         {

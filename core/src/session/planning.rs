@@ -66,6 +66,10 @@ impl Session {
     }
 
     pub(super) fn start_planning(&mut self) {
+        self.withdraw_messages(
+            |message| message.meant_for == Some(Setup::Execution),
+            "plan mode is on again",
+        );
         let is_continued = self.state.plan.draft.is_some();
         let serial = self.state.next_serial();
         let name = format!("plan-{}{:06}-{serial}.md", self.state.now_ms, self.nanos);

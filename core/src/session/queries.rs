@@ -123,7 +123,8 @@ impl Session {
         let state = &self.state;
         let may_create = self.settings().goal.model_can_create && self.is_available(Mode::Goal).is_ok();
         // A completed goal keeps the tool to the end of its turn, in case the model calls it again.
-        let has_goal = state.unfinished_goal().is_some() || (state.turns.charged && state.is_turn_running());
+        let has_goal =
+            state.unfinished_goal().is_some() || (state.turns.is_charged() && state.is_turn_running());
         let tools = [
             (may_create || has_goal || state.interview.is_some()).then(prompts::goal_tool),
             self.can_ask().then(prompts::question_tool),

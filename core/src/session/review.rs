@@ -6,7 +6,7 @@ use super::Session;
 use super::calls::Reply;
 use super::goal_tool::mistake;
 use super::requests::{option, text_option};
-use super::state::{Purpose, Submission};
+use super::state::{Purpose, Setup, Submission};
 use crate::args::Args;
 use crate::digest::Fingerprint;
 use crate::goal::{CheckOrigin, Checks};
@@ -205,7 +205,12 @@ impl Session {
         };
         match call_id {
             Some(call_id) => self.finish_call(call_id, Ok(reply)),
-            None if starts_turn => self.queue_message(reply, None),
+            None if starts_turn => {
+                self.queue_message(
+                    reply,
+                    Some(if option == "revise" { Setup::Plan } else { Setup::Execution }),
+                );
+            }
             None => {}
         }
     }

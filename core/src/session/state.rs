@@ -79,9 +79,8 @@ pub(super) struct Turns {
     pub current: Option<Turn>,
     /// A stale turn that the host tried to start. Calls are denied until it ends or another starts.
     pub refused: Option<u64>,
-    /// The goal pays for the turn that started last, late reports included.
-    pub charged: bool,
-
+    /// Whether the goal pays for the turn that started last, late reports included. `None` until one starts.
+    pub charged: Option<bool>,
     pub messages_sent: u64,
 }
 
@@ -91,12 +90,14 @@ pub(super) struct Message {
     pub meant_for: Option<Setup>,
 }
 
-/// A restriction that a prompt came with. If that is called off, the prompt must not run without it.
+/// The mode that a prompt was written for. If that is called off, the prompt must not run without it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Setup {
     Plan,
     Interview,
+    /// Carrying out an approved plan.
+    Execution,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -248,6 +249,14 @@ impl State {
 }
 
 impl Turns {
+    pub fn is_charged(&self) -> bool {
+        self.charged == Some(true)
+    }
+
+    pub fn stop_charging(&mut self) {
+        self.charged = self.charged.and(Some(false));
+    }
+
     pub fn is_over(&self) -> bool {
         self.refused.is_some() || self.current.as_ref().is_some_and(|turn| turn.cut.is_some())
     }

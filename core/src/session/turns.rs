@@ -3,10 +3,11 @@
 use super::Session;
 use super::state::{Message, Purpose, Setup, Turn};
 use crate::cycles::Cycles;
+use crate::goal::Actor;
 use crate::plan::Change;
 use crate::prompts::{self, Detail, Safe};
 use crate::text::trimmed;
-use crate::{Effect, EndReason, Level, Origin, Outcome, StopReason};
+use crate::{Effect, EndReason, GoalStatus, Level, Mode, Origin, Outcome, StopReason};
 
 impl Session {
     pub(super) fn user_message(&mut self, text: String) {
@@ -33,11 +34,14 @@ impl Session {
 
     /// Takes messages out of the queue, and gives them back to the user, with `why`, unless Veyyon wrote them.
     pub(super) fn withdraw_messages(&mut self, matches: impl Fn(&Message) -> bool, why: &str) {
-        let waiting = self.state.messages_on_offer()..;
-        for message in self.state.messages.extract_if(waiting, |message| matches(message)).collect::<Vec<_>>()
-        {
+        if self.state.messages[..self.state.messages_on_offer()].iter().any(|message| matches(message)) {
+            self.state.turns.current = None;
+        }
+        for message in self.state.messages.extract_if(.., |message| matches(message)).collect::<Vec<_>>() {
             self.state.turns.messages_sent = self.state.turns.messages_sent.saturating_sub(1);
-            if message.meant_for != Some(Setup::Interview) {
+            if message.meant_for == Some(Setup::Execution) {
+                self.notify(Level::Warning, &format!("The approved plan was not started, because {why}."));
+            } else if message.meant_for != Some(Setup::Interview) {
                 self.notify(
                     Level::Warning,
                     &format!("This message was not sent, because {why}:\n{}", message.text),
@@ -78,7 +82,7 @@ impl Session {
         (self.state.turns.issued, self.state.turns.current) = (id, Some(turn));
     }
 
-    /// Whether the goal gets another turn now. At the turn limit, this pauses it.
+    /// Whether the goal gets another turn now. If it may have no more, this pauses it.
     fn should_continue(&mut self) -> bool {
         let config = self.settings();
         let Some(goal) = self.state.goal.as_ref().filter(|goal| goal.is_active()) else { return false };
@@ -88,6 +92,12 @@ impl Session {
         }
         if goal.guards.is_at_turn_limit(config.goal.max_turns) {
             self.trip_guard(StopReason::TurnLimit);
+            return false;
+        }
+        // The session may have been restored under a config that forbids goals.
+        if let Err(refusal) = self.is_available(Mode::Goal) {
+            self.stop_goal(GoalStatus::Paused, Actor::User);
+            self.notify(Level::Warning, &format!("Goal paused. {refusal}"));
             return false;
         }
         true
@@ -109,7 +119,10 @@ impl Session {
 
     fn card_reminder(&self) -> Option<String> {
         let goal = self.state.unfinished_goal()?;
-        Some(prompt!("card", goal = Safe(&prompts::goal(goal, &self.state.card))))
+        let mut card = self.state.card.clone();
+        // A message that still waits must not be given as one that was received.
+        card.last_instruction.take_if(|_| !self.state.messages.is_empty());
+        Some(prompt!("card", goal = Safe(&prompts::goal(goal, &card))))
     }
 
     pub(super) fn compacted(&mut self) {
@@ -138,7 +151,7 @@ impl Session {
         if std::mem::replace(&mut turn.running, true) {
             return self.effects.extend(turn.cut.map(|reason| Effect::EndTurn { turn: id, reason }));
         }
-        (turns.refused, turns.charged) = (None, false);
+        (turns.refused, turns.charged) = (None, Some(false));
         self.state.card_due &= !turn.prompt_has_card;
         let origin = turn.origin;
         if origin == Origin::User && !self.state.messages.is_empty() {
@@ -193,7 +206,8 @@ impl Session {
 
     pub(super) fn reopened(&mut self) {
         self.close_turn();
-        (self.state.turns.refused, self.state.turns.charged) = (None, false);
+        self.state.turns.refused = None;
+        self.state.turns.stop_charging();
         if self.state.plan.pending == Some(Change::Leave) {
             // A restart asks nothing, and loses nothing.
             self.state.plan.pending = Some(Change::LeaveKeepingDraft);

@@ -5,7 +5,7 @@ use std::fs::{File, TryLockError};
 /// It is held on a file beside the session's, which stays the same when that one is replaced, and leaves it readable
 /// on Windows.
 pub(super) struct Lock {
-    file: File,
+    pub file: File,
     /// A forked child shares the lock without owning it.
     owner: u32,
 }

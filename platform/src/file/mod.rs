@@ -49,11 +49,7 @@ impl SessionFile {
     pub fn open(path: &Path, config: &LoadedConfig) -> Result<(Self, Session, Found)> {
         let failed = |error| storage_error(path, error);
         let path = locate(path).map_err(failed)?;
-        let lock = private().create(true).truncate(false).open(beside(&path, ".lock")).map_err(failed)?;
-        let lock = Lock::take(lock).map_err(|error| match error {
-            TryLockError::WouldBlock => locked(&path),
-            TryLockError::Error(error) => failed(error),
-        })?;
+        let lock = take_lock(&path)?;
         let mut file = private().create(true).truncate(false).open(&path).map_err(failed)?;
         let damaged = |problem: &str| Error::Snapshot {
             message: format!(
@@ -90,6 +86,9 @@ impl SessionFile {
             opened.rewrite().map_err(failed)?;
             return Ok((opened, session, Found::default()));
         };
+        // A copy, or a file from a backup, may be readable by others. Only its owner can change that.
+        #[cfg(unix)]
+        let _ = opened.file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
         (opened.length, opened.seq, opened.bytes_since_state) =
             (contents.length, contents.seq, contents.bytes_since_state);
         (opened.has_debris, opened.trim_at) = (true, SLACK_BYTES + 2 * opened.state_bytes);
@@ -107,7 +106,24 @@ impl SessionFile {
         if !self.lock.is_ours() {
             return Err(locked(&self.path));
         }
+        if is_deleted(&self.file) {
+            self.create_again()?;
+        }
         self.try_record(session).map_err(|error| storage_error(&self.path, error))
+    }
+
+    /// After `git clean`, say, entries would go to a file that nobody can open.
+    fn create_again(&mut self) -> Result<()> {
+        let path = self.path.clone();
+        let failed = |error| storage_error(&path, error);
+        locate(&path).map_err(failed)?;
+        if is_deleted(&self.lock.file) {
+            self.lock = take_lock(&path)?;
+        }
+        match path.metadata().map_err(failed)?.len() {
+            0 => self.rewrite().map_err(failed),
+            _ => Err(failed(io::Error::other("another file took its place while it was open"))),
+        }
     }
 
     fn try_record(&mut self, session: &Session) -> io::Result<()> {
@@ -225,6 +241,25 @@ fn locate(path: &Path) -> io::Result<PathBuf> {
         return Err(io::Error::other("it is not a regular file"));
     }
     fs::canonicalize(path)
+}
+
+fn take_lock(path: &Path) -> Result<Lock> {
+    let failed = |error| storage_error(path, error);
+    let file = private().create(true).truncate(false).open(beside(path, ".lock")).map_err(failed)?;
+    Lock::take(file).map_err(|error| match error {
+        TryLockError::WouldBlock => locked(path),
+        TryLockError::Error(error) => failed(error),
+    })
+}
+
+#[cfg(unix)]
+fn is_deleted(file: &File) -> bool {
+    file.metadata().is_ok_and(|about| std::os::unix::fs::MetadataExt::nlink(&about) == 0)
+}
+
+#[cfg(not(unix))]
+fn is_deleted(_file: &File) -> bool {
+    false
 }
 
 fn private() -> OpenOptions {
