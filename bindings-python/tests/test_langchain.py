@@ -243,3 +243,19 @@ def test_a_message_that_middleware_adds_in_mid_run_is_not_the_users(config, tool
     rig = LangChain({**config, "goal": {"token_budget": 300}}, map(read, range(20)), tools)
     rig.say("/goal set Read everything", middleware=[remind])
     assert (rig.view.goal.status, len(ran)) == ("budget-limited", 7)
+
+
+@pytest.mark.parametrize(
+    ("line", "mode"), [("/plan Add a cache", "plan"), ("/goal set Add a cache", "normal")]
+)
+def test_plan_mode_outlasts_a_cancelled_first_request(line, mode):
+    def steps():
+        raise KeyboardInterrupt
+        yield
+
+    guard, saver = Middleware(), InMemorySaver()
+    with pytest.raises(KeyboardInterrupt):
+        agent = create_agent(langchain_model(Script(steps())), middleware=[guard], checkpointer=saver)
+        agent.invoke({"messages": [line]}, THREAD)
+    agent = create_agent(langchain_model(Script(["Going on."])), middleware=[guard], checkpointer=saver)
+    assert guard.view(agent.invoke({"messages": ["go on"]}, THREAD)).mode == mode

@@ -17,7 +17,7 @@ from typing_extensions import NotRequired
 from ._adapter import KEY, Conversation, Saved, Setup
 from ._flow import Decided
 from ._io import IO
-from ._native import Effect, InputError, Request, UnknownIdError, Usage
+from ._native import Effect, InputError, Request, Session, UnknownIdError, Usage
 from ._plain import as_dict
 from ._requests import read_reply
 
@@ -77,6 +77,16 @@ class Fork(Conversation):
             # A branch before this one may have ended the turn, so that the call or request never came to be.
             with contextlib.suppress(UnknownIdError):
                 self.apply(name, *args, now_ms=now_ms)
+
+    def keep_planning(self, lines: Sequence[str]) -> None:
+        """Enters plan mode if those lines would. They can only restrict, so it is safe whoever wrote them."""
+        if lines and self.host.commands and self.session.view().mode == "normal":
+            trial = Session(self.setup.config)
+            for line in lines:
+                trial.user_input(line)
+            if trial.view().mode == "plan":
+                self.end_turn("steered")
+                self.apply("enter_plan")
 
     async def settle_by_interrupt(self, call_id: str) -> Decided | None:
         while isinstance(decided := await self.settle(call_id, self.host.ask, alone=True), Request):

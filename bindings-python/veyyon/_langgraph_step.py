@@ -204,14 +204,10 @@ class Step:
         """Folds in the branches and the user's message. It gives the messages to add, or `None` to stop."""
         talk = self.talk
         response, tail = _after_last_response(self.request.state["messages"])
-        said = next(
-            (
-                it
-                for it in reversed(tail)
-                if isinstance(it, HumanMessage) and "lc_source" not in it.additional_kwargs
-            ),
-            None,
-        )
+        unanswered = [
+            it for it in tail if isinstance(it, HumanMessage) and "lc_source" not in it.additional_kwargs
+        ]
+        said = unanswered.pop() if unanswered else None
         if said and talk.turn is not None and self.last_round():
             # Within one call of the graph, only middleware can have added it.
             said = None
@@ -222,6 +218,9 @@ class Step:
             return talk.take_steers() if talk.end_reason is None else None
         if said and response:
             said = self.answer_abandoned(response, results, released, said)
+        if said:
+            # The graph stores nothing of a step that is cancelled, so a `/plan <prompt>` may have been lost.
+            talk.keep_planning([it.text for it in unanswered])
         await self.read_mail()
         if not said and talk.turn is not None:
             self.mind_step_limit()
