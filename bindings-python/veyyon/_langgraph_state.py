@@ -78,15 +78,13 @@ class Fork(Conversation):
             with contextlib.suppress(UnknownIdError):
                 self.apply(name, *args, now_ms=now_ms)
 
-    def keep_planning(self, lines: Sequence[str]) -> None:
-        """Enters plan mode if those lines would. They can only restrict, so it is safe whoever wrote them."""
-        if lines and self.host.commands and self.session.view().mode == "normal":
-            trial = Session(self.setup.config)
-            for line in lines:
-                trial.user_input(line)
-            if trial.view().mode == "plan":
-                self.end_turn("steered")
-                self.apply("enter_plan")
+    def keep_planning(self, line: str) -> None:
+        """Enters plan mode if the line would. That only restricts, so it is safe whoever wrote the line."""
+        trial = Session(self.setup.config)
+        trial.user_input(line)
+        if self.host.commands and trial.view().mode == "plan" and self.session.view().mode == "normal":
+            self.end_turn("steered")
+            self.apply("enter_plan")
 
     async def settle_by_interrupt(self, call_id: str) -> Decided | None:
         while isinstance(decided := await self.settle(call_id, self.host.ask, alone=True), Request):

@@ -218,9 +218,9 @@ class Step:
             return talk.take_steers() if talk.end_reason is None else None
         if said and response:
             said = self.answer_abandoned(response, results, released, said)
-        if said:
-            # The graph stores nothing of a step that is cancelled, so a `/plan <prompt>` may have been lost.
-            talk.keep_planning([it.text for it in unanswered])
+        # The graph stores nothing of a step that is cancelled, so a `/plan <prompt>` may have been lost.
+        for earlier in unanswered if said else ():
+            talk.keep_planning(earlier.text)
         await self.read_mail()
         if not said and talk.turn is not None:
             self.mind_step_limit()
