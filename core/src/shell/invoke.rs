@@ -4,7 +4,7 @@ use bumpalo::collections::Vec;
 
 use super::expand::{Arg, WILD};
 use super::roles::Role;
-use super::table::{Entry, Traits};
+use super::table::{Entry, PROGRAMS, Traits};
 use super::walk::Walker;
 use super::{Cwd, Run, variables};
 use crate::ProgramEffect;
@@ -88,13 +88,13 @@ impl<'a> Walker<'a> {
         let launch = Launch { is_in_shell: launch.is_in_shell && folder.is_none(), ..launch };
         let is_trusted =
             program.exact().is_some() && folder.is_none_or(|folder| SYSTEM_FOLDERS.contains(&folder));
-        let entry = self.table.get("", [program.text].into_iter()).filter(|_| program.exact().is_some());
+        let entry = self.table.get(PROGRAMS, [program.text].into_iter()).filter(|_| program.exact().is_some());
         let is_listed = entry.is_some();
         // Where case is ignored, `RM` runs `rm`, and a copy of `rm` elsewhere is best assumed to do the same.
         let is_local = folder == Some(".") && self.state.cwd == [self.paths.workspace.as_str()];
         let folded = if self.paths.ignores_case { self.arena.alloc_str(&name.to_lowercase()) } else { name };
         let bare_name = if is_listed || is_local { program.text } else { folded };
-        let entry = entry.or_else(|| self.table.get("", [bare_name].into_iter()));
+        let entry = entry.or_else(|| self.table.get(PROGRAMS, [bare_name].into_iter()));
         let mut call = Call {
             index: self.analysis.runs.len(),
             launch,

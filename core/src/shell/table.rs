@@ -18,6 +18,8 @@ const FILES: [&str; 6] = [
     include_str!("programs/cloud.txt"),
 ];
 
+/// The group of programs. It is not empty, because glibc is very slow to compare empty texts on some processors.
+pub(super) const PROGRAMS: &str = "programs";
 /// Room for all the built-in names spares the index from growing.
 const NAMES_EXPECTED: usize = 1700;
 
@@ -141,7 +143,7 @@ impl Table {
         if let Some(odd) = program.options.iter().find(|option| !option.starts_with('-')) {
             return Err(format!("the option `{odd}` must start with a dash"));
         }
-        let mut group = String::new();
+        let mut group = String::from(PROGRAMS);
         for depth in 1..names.len() {
             let text = self.text(&group, names[..depth].iter().copied()).unwrap_or("unknown").to_owned();
             let own_group = self.read(&text)?.subcommands.map(str::to_owned);
@@ -322,7 +324,7 @@ fn entries() -> impl Iterator<Item = (&'static str, &'static str, &'static str)>
             let colon = memchr::memchr_iter(b':', entry.as_bytes())
                 .find(|at| *at > 0)
                 .filter(|_| !entry.starts_with('#'))?;
-            let (group, names) = entry[..colon].split_once(' ').unwrap_or(("", &entry[..colon]));
+            let (group, names) = entry[..colon].split_once(' ').unwrap_or((PROGRAMS, &entry[..colon]));
             Some((group, names, &entry[colon + 1..]))
         })
     })
