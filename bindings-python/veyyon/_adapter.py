@@ -111,6 +111,12 @@ def fingerprint(*values: object) -> str:
     return blake2b(repr(values).encode(), digest_size=12).hexdigest()
 
 
+def mark_of(name: str, args: object) -> str:
+    """Stands for a call. Most are short, and quicker kept than hashed."""
+    text = repr((name, args))
+    return text if len(text) < 100 else fingerprint(text)
+
+
 class Conversation(Flow):
     """A flow whose loop belongs to a framework, which may stop it at any step and go on elsewhere."""
 
@@ -122,14 +128,15 @@ class Conversation(Flow):
         self.is_new = saved is None
         self.notices: list[str] = []
         self.calls: dict[str, str] = dict(saved["calls"]) if saved else {}
-        """The fingerprint of each call since the last model request."""
+        """The mark of each call since the last model request."""
         self.shown: list[str] = list(saved["shown"]) if saved else []
         """The requests for which the framework has paused."""
         self._history = saved["history"] if saved else None
         if saved:
             self.turn, self.end_reason, self.steers = saved["turn"], saved["end_reason"], [*saved["steers"]]
             for call_id, sandbox in saved["released"].items():
-                self._file(Effect.RunTool(call_id, sandbox, False))
+                self.decided[call_id] = Effect.RunTool(call_id, sandbox, False)
+            self.running.update(self.decided)
             for effect in saved["effects"]:
                 self._file(from_dict(effect))
 
@@ -170,7 +177,7 @@ class Conversation(Flow):
 
     def submit(self, call_id: str, name: str, args: object, agent: str | None = None) -> None:
         """Requests a call, unless the framework is only coming back to it."""
-        mark = fingerprint(name, args)
+        mark = mark_of(name, args)
         if self.calls.get(call_id) != mark:
             self.refresh()
             self.calls[call_id] = mark

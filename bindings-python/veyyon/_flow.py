@@ -301,6 +301,8 @@ class Flow:
                 self.decided.clear()
 
     def take_steers(self) -> list[str]:
+        if not self.steers:
+            return []
         with self._lock:
             steers, self.steers = self.steers, []
         return steers

@@ -45,25 +45,8 @@ class State(AgentState[Any]):
     veyyon_steps_left: NotRequired[Annotated[int, PrivateStateAttr, RemainingStepsManager]]
 
 
-class Fork(Conversation):
-    """A conversation that can list its inputs for another to replay."""
-
-    def __init__(self, setup: Setup, io: IO, saved: Saved | None, journal: Journal | None) -> None:
-        super().__init__(setup, io, saved)
-        self.journal = journal
-
-    def apply(self, name: str, *args: object, now_ms: int | None = None) -> None:
-        if self.journal is not None:
-            now_ms = now_ms or time.time_ns() // 1_000_000
-            self.journal.append(
-                [name, now_ms, *(as_dict(it) if isinstance(it, Usage) else it for it in args)]
-            )
-        super().apply(name, *args, now_ms=now_ms)
-
-    def tell(self, notice: Effect.Notice) -> None:
-        # The replay gives the same notices.
-        if self.journal is None:
-            super().tell(notice)
+class GraphConversation(Conversation):
+    """A conversation that folds in its forks, and asks by pausing the graph."""
 
     def replay(self, journal: Journal) -> None:
         for name, now_ms, *args in journal:
@@ -90,6 +73,22 @@ class Fork(Conversation):
         while isinstance(decided := await self.settle(call_id, self.host.ask, alone=True), Request):
             self.answer(decided, ask_by_interrupt(decided))
         return decided
+
+
+class Fork(GraphConversation):
+    """A conversation that lists its inputs for another to replay."""
+
+    def __init__(self, setup: Setup, io: IO, saved: Saved | None, journal: Journal) -> None:
+        super().__init__(setup, io, saved)
+        self.journal = journal
+
+    def apply(self, name: str, *args: object, now_ms: int | None = None) -> None:
+        now_ms = now_ms or time.time_ns() // 1_000_000
+        self.journal.append([name, now_ms, *(as_dict(it) if isinstance(it, Usage) else it for it in args)])
+        super().apply(name, *args, now_ms=now_ms)
+
+    def tell(self, notice: Effect.Notice) -> None:
+        """The replay gives the same notices."""
 
 
 def ask_by_interrupt(request: Request) -> object:

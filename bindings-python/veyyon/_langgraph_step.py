@@ -25,9 +25,9 @@ from langgraph.errors import GraphBubbleUp, GraphRecursionError
 from langgraph.types import Command
 
 from ._adapter import KEY, Setup, fingerprint
-from ._flow import new_call_id, refuse_own_names
+from ._flow import new_call_id
 from ._io import BLOCKING, IO
-from ._langgraph_state import INPUTS, STEPS_LEFT, Fork, Journal, saved_in
+from ._langgraph_state import INPUTS, STEPS_LEFT, Fork, GraphConversation, Journal, saved_in
 from ._native import Effect, Usage
 
 if TYPE_CHECKING:
@@ -68,27 +68,13 @@ def _system_message(own: str, context: str) -> SystemMessage:
     return SystemMessage(f"{own}\n\n{context}" if own else context)
 
 
-def _added(text: str) -> HumanMessage:
-    return HumanMessage(text, additional_kwargs={"lc_source": KEY})
-
-
 class Step:
     """One run of the graph's model node. It goes on through turns until a response calls a tool."""
 
     def __init__(self, owner: Middleware, request: ModelRequest[Any], io: IO) -> None:
         self.owner, self.request, self.io = owner, request, io
         setup = owner._setup
-        hosted = []
-        for tool in request.tools:
-            if not isinstance(tool, dict):
-                refuse_own_names([tool.name])
-                owner._learn(tool)
-            elif (
-                tool.get("type", "function") != "function" or not {"name", "function", "title"} & tool.keys()
-            ):
-                hosted.append(tool.get("name") or tool.get("type") or next(iter(tool)))
-        if hosted:
-            setup.refuse(hosted)
+        self.tools = owner._meet(request.tools)
         saved, caller = saved_in(request.state), current_caller.get()
         self.caller = caller if caller and caller.setup is setup else None
         self.prefix, self.agent, self.journal = "", None, None
@@ -111,7 +97,11 @@ class Step:
             self.prefix, self.agent, self.journal = saved["prefix"], saved["agent"], [*saved["journal"]]
             self.caller.subagent_inputs[self.prefix] = self.journal
         self.saved: Mapping[str, Any] = saved or {}
-        self.talk = Fork(setup, io, saved, self.journal)
+        self.talk = (
+            GraphConversation(setup, io, saved)
+            if self.journal is None
+            else Fork(setup, io, saved, self.journal)
+        )
         self.history = [*request.messages]
         self.result: list[BaseMessage] = []
         self.changed: list[BaseMessage] = []
@@ -122,6 +112,10 @@ class Step:
     def add(self, *messages: Any) -> None:
         self.history += messages
         self.result += messages
+
+    def say(self, texts: list[str]) -> None:
+        for text in texts:
+            self.add(HumanMessage(text, additional_kwargs={"lc_source": KEY}))
 
     def change(self, old: BaseMessage, new: Any) -> None:
         self.history = [new if message.id == old.id else message for message in self.history]
@@ -134,14 +128,14 @@ class Step:
         structured = None
         added = await self.catch_up()
         while added is not None:
-            self.add(*map(_added, added))
+            self.say(added)
             if not self.agent and self.history:
                 first = self.history[0]
                 # `text` builds an object at each use.
                 talk.see_history(
                     (first.content if isinstance(first.content, str) else first.text) or first.id or ""
                 )
-                self.add(*map(_added, talk.take_steers()))
+                self.say(talk.take_steers())
             request = self.model_request()
             try:
                 response = await call_model(request)
@@ -187,7 +181,6 @@ class Step:
         calls = message.tool_calls if message else []
         answered = {it.tool_call_id for it in after if isinstance(it, ToolMessage)}
         pending = [call for call in calls if call["id"] not in answered]
-        tools = {tool.name: tool for tool in self.request.tools if not isinstance(tool, dict)}
         ids: set[str] = set()
         for call in pending:
             # Some providers give no ids, or the same one to parallel calls.
@@ -195,7 +188,7 @@ class Step:
             ids.add(own)
             call_id = self.prefix + own
             self.talk.submit(call_id, call["name"], call["args"], self.agent)
-            refused = self.owner._escapes(call, tools.get(call["name"]))
+            refused = self.owner._escapes(call, self.tools.get(call["name"]))
             if refused and (asked := self.talk.open_request(call_id)):
                 self.talk.answer(asked, None)
         return bool(pending or (calls and response.structured_response is None))
@@ -244,7 +237,7 @@ class Step:
         talk = self.talk
         inputs: Any = self.request.state.get(INPUTS) or {}
         waiting = [call_id for call_id, it in results.items() if it.additional_kwargs.get(KEY) == "waiting"]
-        for call_id in [*talk.calls]:
+        for call_id in [*talk.calls] if inputs else ():
             talk.replay(inputs.get(call_id, []))
         # The gate only compares outputs, and a subagent's would be stored again at each of its steps.
         outputs = {

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import copy
 import inspect
+import operator
 import time
 import uuid
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
-from functools import partial, update_wrapper
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from langchain.agents.middleware import AgentMiddleware, ExtendedModelResponse, ModelRequest, ModelResponse
@@ -26,8 +27,8 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.store.base import BaseStore
 from langgraph.types import Command, GraphOutput
 
-from ._adapter import KEY, AdapterOptions, Setup, fingerprint
-from ._flow import Decided, describe_error, sandbox, setting
+from ._adapter import KEY, AdapterOptions, Setup, fingerprint, mark_of
+from ._flow import Decided, describe_error, refuse_own_names, sandbox, setting
 from ._io import ASYNCIO, BLOCKING, IO, finish
 from ._langgraph_state import INPUTS, Fork, Journal, State, saved_in
 from ._langgraph_step import Caller, Step, current_caller, tool_message
@@ -72,13 +73,14 @@ class Middleware(AgentMiddleware[State, Any, Any]):
     def __init__(self, config: _ConfigSource = None, **options: Unpack[AdapterOptions]) -> None:
         self._setup = Setup(config, options)
         self._schemas: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+        self._met: tuple[list[Any], dict[str, Any]] = [], {}
         self._subagents: set[str] = set()
         self._mail: dict[str, dict[str, str]] = {}
         # LangChain's tracing reads a hook's signature at every call, even when it is off. This keeps one ready.
         for name in ("wrap_model_call", "awrap_model_call", "wrap_tool_call", "awrap_tool_call"):
             method = getattr(self, name)
-            hook = update_wrapper(partial(method), method)
-            vars(hook)["__signature__"] = inspect.signature(method)
+            hook = partial(method)
+            vars(hook).update(__name__=name, __signature__=inspect.signature(method))
             setattr(self, name, hook)
 
     @property
@@ -137,6 +139,26 @@ class Middleware(AgentMiddleware[State, Any, Any]):
     ) -> Any:
         return await self._branch(request, handler, ASYNCIO, _runs_the_tool(handler))
 
+    def _meet(self, tools: list[Any]) -> dict[str, Any]:
+        """Refuses the tools that cannot be gated, learns the kinds of the rest, and gives those by name."""
+        known, by_name = self._met
+        if len(tools) == len(known) and all(map(operator.is_, tools, known)):
+            return by_name
+        by_name = {tool.name: tool for tool in tools if not isinstance(tool, dict)}
+        refuse_own_names(by_name)
+        self._setup.refuse(
+            tool.get("name") or tool.get("type") or next(iter(tool))
+            for tool in tools
+            if isinstance(tool, dict)
+            and (
+                tool.get("type", "function") != "function" or not {"name", "function", "title"} & tool.keys()
+            )
+        )
+        for tool in by_name.values():
+            self._learn(tool)
+        self._met = [*tools], by_name
+        return by_name
+
     def _learn(self, tool: Any) -> None:
         if tool.name in _KINDS and _is_frameworks(tool):
             self._setup.learn(tool.name, _KINDS[tool.name])
@@ -167,7 +189,7 @@ class Middleware(AgentMiddleware[State, Any, Any]):
         journal: Journal = []
         decided: Decided | None
         released = saved and saved["released"].get(call_id)
-        if released and saved["calls"].get(call_id) == fingerprint(call["name"], call["args"]):
+        if released and saved["calls"].get(call_id) == mark_of(call["name"], call["args"]):
             decided = Effect.RunTool(call_id, released, False)
         else:
             if request.tool:

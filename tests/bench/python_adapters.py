@@ -55,7 +55,9 @@ class Model(GenericFakeChatModel):
 
 def langchain_run(middleware: list[Any], text: str, saver: Callable[[], Any]) -> Callable[[], object]:
     model = Model(messages=iter(()))
-    agent = create_agent(model, [read], middleware=middleware, checkpointer=saver())
+    agent = create_agent(
+        model, [read], system_prompt="Be brief.", middleware=middleware, checkpointer=saver()
+    )
     usage: UsageMetadata = {"input_tokens": 1200, "output_tokens": 80, "total_tokens": 1280}
 
     def run() -> None:
