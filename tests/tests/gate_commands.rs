@@ -128,6 +128,20 @@ fn no_run_of_one_token_overflows_the_stack() {
     });
 }
 
+/// Left to the parser, each of these would take years.
+#[test]
+fn expansions_that_stay_open_are_not_tried_in_every_way() {
+    let gate = planning(json!({}));
+    for unit in ["${a:-$(", "${a/<(", "${a'}'$(')'", "${a\\}$(\\)", "${a:-$(#)}\n", "${a'}'"] {
+        for count in [31, 2000] {
+            let command = format!("echo $(echo {}", unit.repeat(count));
+            assert_eq!(gate.check_command(&command).decision, Decision::Ask, "{unit}");
+        }
+    }
+    let template = "`${a ? `${b}` : 'c'} ${d(\"e\")} ${f:-$(g)}`\n".repeat(500);
+    assert_eq!(gate.check_command(&format!("cat <<'E'\n{template}E")).decision, Decision::Allow);
+}
+
 #[test]
 fn a_command_past_the_size_limit_is_not_understood() {
     let gate = planning(json!({}));

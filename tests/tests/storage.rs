@@ -77,6 +77,19 @@ fn opening_makes_a_copied_file_private() {
 }
 
 #[test]
+fn a_state_that_leaves_out_an_empty_key_takes_changes() {
+    let (_folder, path) = scratch();
+    drop(Session::open(&path, &config()).unwrap());
+    let text = fs::read_to_string(&path).unwrap().replace(r#""goal":null,"#, "");
+    let (header, entry) = text.split_once('\n').unwrap();
+    let body = entry.split_once(r#","crc""#).unwrap().0;
+    let crc = crc32fast::hash(body.as_bytes());
+    fs::write(&path, format!("{header}\n{body},\"crc\":\"{crc:08x}\"}}\n")).unwrap();
+    drop(with_goal(&path, 1));
+    assert_eq!(tokens(&Session::open(&path, &config()).unwrap()), TOKENS_PER_TURN);
+}
+
+#[test]
 fn the_config_at_restore_can_stop_a_goal_and_close_requests() {
     let session = Session::new(&config());
     say(&session, "/goal set Ship it");

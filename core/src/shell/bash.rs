@@ -6,6 +6,7 @@ use shuck_parser::parser::{Parser, ShellDialect, ShellProfile};
 
 use super::MAX_DEPTH;
 use super::syntax::{Assignment, Command, Flow, Node, Part, Redirect, Word, is_name, name_length};
+use super::tangles::is_too_tangled;
 use super::words::{Scanner, ends_word};
 
 /// The parser stops itself at 1.5 MiB of stack, which is more than some hosts' threads have.
@@ -14,41 +15,12 @@ const STACK_BYTES: usize = 1800 * 1024;
 /// It recurses without that check after `time` and `coproc`, which a continued line can also spell.
 const PREFIX_STACK_BYTES: usize = 64 * 1024;
 const MAX_PREFIXES: usize = 2000;
-/// Each open bracket costs it a scan to the end. Those in quotes count too, hence the margin.
-const MAX_OPEN_BRACKETS: usize = 3 * MAX_DEPTH;
-
-fn has_too_many_open_brackets(source: &str) -> bool {
-    let (mut open, mut before) = ([0usize; 3], 0);
-    // How many parentheses were open inside each substitution that is still open.
-    let mut substitutions = Vec::new();
-    source.bytes().any(|byte| {
-        let substitutes = matches!((std::mem::replace(&mut before, byte), byte), (b'$' | b'<' | b'>', b'('));
-        let Some(at) = b"({[)}]".iter().position(|bracket| *bracket == byte) else { return false };
-        open[at % 3] = if at < 3 { open[at] + 1 } else { open[at % 3].saturating_sub(1) };
-        substitutions.pop_if(|inside| *inside > open[0]);
-        substitutions.extend(substitutes.then_some(open[0]));
-        open[at % 3] > MAX_OPEN_BRACKETS || substitutions.len() > MAX_DEPTH
-    })
-}
-
-/// Spares the parser a long input that it would refuse. A heredoc may be full of `if`, but not of `fi` too.
-fn has_too_many_open_blocks(source: &str) -> bool {
-    let (mut open, mut deepest, mut closed) = (0usize, 0, 0);
-    for word in source.split_ascii_whitespace().take_while(|_| source.len() > 1024) {
-        match word.trim_end_matches(';') {
-            "if" | "while" | "until" | "for" | "case" => (open, deepest) = (open + 1, deepest.max(open)),
-            "fi" | "done" | "esac" => (open, closed) = (open.saturating_sub(1), closed + 1),
-            _ => {}
-        }
-    }
-    deepest.min(closed) > MAX_OPEN_BRACKETS
-}
 
 pub(super) fn parse<'a>(arena: &'a Bump, source: &'a str) -> Option<Node<'a>> {
     let find = |text: &'static str| memchr::memmem::find_iter(source.as_bytes(), text);
     let splits_word = |at: &usize| source[..*at].ends_with(char::is_alphabetic);
     let prefixes = find("time").chain(find("coproc")).chain(find("\\\n").filter(splits_word)).count();
-    if prefixes > MAX_PREFIXES || has_too_many_open_brackets(source) || has_too_many_open_blocks(source) {
+    if prefixes > MAX_PREFIXES || is_too_tangled(source) {
         return None;
     }
     let stack = STACK_BYTES + prefixes * PREFIX_STACK_BYTES;

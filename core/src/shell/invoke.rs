@@ -88,7 +88,8 @@ impl<'a> Walker<'a> {
         let launch = Launch { is_in_shell: launch.is_in_shell && folder.is_none(), ..launch };
         let is_trusted =
             program.exact().is_some() && folder.is_none_or(|folder| SYSTEM_FOLDERS.contains(&folder));
-        let entry = self.table.get(PROGRAMS, [program.text].into_iter()).filter(|_| program.exact().is_some());
+        let entry =
+            self.table.get(PROGRAMS, [program.text].into_iter()).filter(|_| program.exact().is_some());
         let is_listed = entry.is_some();
         // Where case is ignored, `RM` runs `rm`, and a copy of `rm` elsewhere is best assumed to do the same.
         let is_local = folder == Some(".") && self.state.cwd == [self.paths.workspace.as_str()];

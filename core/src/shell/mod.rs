@@ -16,6 +16,7 @@ mod sed;
 mod state;
 mod syntax;
 mod table;
+mod tangles;
 mod variables;
 mod walk;
 mod words;

@@ -89,8 +89,9 @@ impl SessionFile {
         // A copy, or a file from a backup, may be readable by others. Only its owner can change that.
         #[cfg(unix)]
         let _ = opened.file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
-        (opened.length, opened.seq, opened.bytes_since_state) =
-            (contents.length, contents.seq, contents.bytes_since_state);
+        // Changes are found against the state as this release writes it, which the file may spell otherwise.
+        // So a snapshot comes before the next one.
+        (opened.length, opened.seq, opened.bytes_since_state) = (contents.length, contents.seq, u64::MAX);
         (opened.has_debris, opened.trim_at) = (true, SLACK_BYTES + 2 * opened.state_bytes);
         opened.append(if contents.lacks_newline { b"\n" } else { b"" }, false).map_err(failed)?;
         Ok((opened, session, Found { existed: true, had_torn_line: contents.has_torn_line }))

@@ -17,8 +17,6 @@ pub(super) struct Contents {
     pub seq: u64,
     /// Where the last whole entry ends.
     pub length: u64,
-    /// How much of that follows the last whole snapshot.
-    pub bytes_since_state: u64,
     pub lacks_newline: bool,
     pub has_torn_line: bool,
 }
@@ -55,12 +53,10 @@ pub(super) fn contents(file: &mut File) -> Result<Contents, Fault> {
             let (state, seq) =
                 replay(&lines[last_state..]).map_err(|(at, why)| damaged(file, start + at as u64, why))?;
             let end = if torn.is_some() { unended } else { bytes.len() };
-            let (state_start, state_line) = lines[last_state];
             return Ok(Contents {
                 snapshot: state.to_string(),
                 seq,
                 length: start + end as u64,
-                bytes_since_state: (end - state_start - state_line.len()) as u64,
                 lacks_newline: end != unended,
                 has_torn_line: torn.is_some(),
             });
