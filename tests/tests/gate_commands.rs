@@ -143,6 +143,12 @@ fn expansions_that_stay_open_are_not_tried_in_every_way() {
 }
 
 #[test]
+fn a_command_on_which_the_parser_panics_is_not_understood() {
+    let command = "git=<<o?; (lH\t[`ls > /w/*>&*($(a=(lm=\u{613}` h";
+    assert_eq!(planning(json!({})).check_command(command).decision, Decision::Ask);
+}
+
+#[test]
 fn a_command_past_the_size_limit_is_not_understood() {
     let gate = planning(json!({}));
     let sized = |bytes: usize| gate.check_command(&format!("echo {}", "a".repeat(bytes - 5)));

@@ -26,7 +26,9 @@ pub(super) fn parse<'a>(arena: &'a Bump, source: &'a str) -> Option<Node<'a>> {
     let stack = STACK_BYTES + prefixes * PREFIX_STACK_BYTES;
     stacker::maybe_grow(stack, stack + STACK_BYTES, || {
         let (profile, fuel) = (ShellProfile::native(ShellDialect::Bash), 1024 + 4 * source.len());
-        let parsed = Parser::with_limits_and_profile(source, MAX_DEPTH + 2, fuel, profile).parse();
+        let parse = || Parser::with_limits_and_profile(source, MAX_DEPTH + 2, fuel, profile).parse();
+        // It panics on some malformed input, such as where it cuts a character in two.
+        let parsed = std::panic::catch_unwind(parse).ok()?;
         parsed.is_ok().then(|| Lowering { arena, source }.sequence(&parsed.file.body))
     })
 }
