@@ -128,7 +128,7 @@ fn no_run_of_one_token_overflows_the_stack() {
     });
 }
 
-/// Left to the parser, each of these would take years.
+/// Left to the parser, each of these would take from minutes to years.
 #[test]
 fn expansions_that_stay_open_are_not_tried_in_every_way() {
     let gate = planning(json!({}));
@@ -138,6 +138,13 @@ fn expansions_that_stay_open_are_not_tried_in_every_way() {
             assert_eq!(gate.check_command(&command).decision, Decision::Ask, "{unit}");
         }
     }
+    for (start, end) in [("echo ${a/", "}"), ("[[ a == ", " ]]"), ("case a in ", ") ;; esac")] {
+        for unit in ["*(", "@([)]", "+(\\)"] {
+            let command = format!("{start}{}{end}", unit.repeat(90));
+            assert_eq!(gate.check_command(&command).decision, Decision::Ask, "{command}");
+        }
+    }
+    assert_eq!(gate.check_command("[[ $a == +(x|@(y|z)) ]] && ls").decision, Decision::Allow);
     let template = "`${a ? `${b}` : 'c'} ${d(\"e\")} ${f:-$(g)}`\n".repeat(500);
     assert_eq!(gate.check_command(&format!("cat <<'E'\n{template}E")).decision, Decision::Allow);
 }

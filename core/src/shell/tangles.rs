@@ -5,12 +5,15 @@ use super::MAX_DEPTH;
 /// Each open bracket costs the parser a scan to the end. Those in quotes count too, hence the margin.
 const MAX_OPEN_BRACKETS: usize = 3 * MAX_DEPTH;
 /// How many bytes the parser may go through in its tries.
-const MAX_RETRIED_BYTES: usize = 4 << 20;
-/// A `${` that is not closed within this many bytes counts as open.
-const LONGEST_PARAMETER: usize = 1024;
+const MAX_RETRIED_BYTES: usize = 1 << 20;
+/// A `${` or a pattern's group that is not closed within this many bytes counts as open.
+const LONGEST_PART: usize = 1024;
 
 pub(super) fn is_too_tangled(source: &str) -> bool {
-    has_too_many_open_brackets(source) || has_too_many_open_blocks(source) || has_too_many_tries(source)
+    has_too_many_open_brackets(source)
+        || has_too_many_open_blocks(source)
+        || has_too_many_tries(source)
+        || has_too_many_open_groups(source.as_bytes())
 }
 
 fn has_too_many_open_brackets(source: &str) -> bool {
@@ -48,7 +51,7 @@ fn has_too_many_tries(source: &str) -> bool {
     };
     let is_open = |at: &usize| {
         let inside = &bytes[at + 2..];
-        after_parameter(&inside[..inside.len().min(LONGEST_PARAMETER)], 0).is_none()
+        after_parameter(&inside[..inside.len().min(LONGEST_PART)], 0).is_none()
     };
     let mut cost = bytes.len();
     memchr::memmem::find_iter(bytes, "${").filter(is_open).any(|at| {
@@ -80,4 +83,26 @@ fn after_parameter(mut text: &[u8], depth: usize) -> Option<&[u8]> {
             }
         };
     }
+}
+
+/// In a pattern, a group such as `*(` that stays open is read again as text, which doubles the work.
+fn has_too_many_open_groups(source: &[u8]) -> bool {
+    let patterns =
+        ["${", "[[", "case"].iter().filter_map(|start| memchr::memmem::find(source, start.as_bytes()));
+    let Some(from) = patterns.min() else { return false };
+    let is_closed = |inside: &[u8]| {
+        let mut depth = 1;
+        let mut plain = inside.iter().take(LONGEST_PART).take_while(|byte| !b"'\"`\\$[{}/".contains(byte));
+        plain.any(|byte| {
+            depth += i32::from(*byte == b'(') - i32::from(*byte == b')');
+            depth == 0
+        })
+    };
+    let mut groups = (from..source.len())
+        .filter(|at| matches!(source[*at..], [b'?' | b'*' | b'+' | b'@' | b'!', b'(', ..]));
+    let mut cost = source.len() - from;
+    groups.any(|at| {
+        cost <<= u8::from(!is_closed(&source[at + 2..]));
+        cost > MAX_RETRIED_BYTES
+    })
 }
