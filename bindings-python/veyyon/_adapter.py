@@ -135,8 +135,7 @@ class Conversation(Flow):
         if saved:
             self.turn, self.end_reason, self.steers = saved["turn"], saved["end_reason"], [*saved["steers"]]
             for call_id, sandbox in saved["released"].items():
-                self.decided[call_id] = Effect.RunTool(call_id, sandbox, False)
-            self.running.update(self.decided)
+                self._file(Effect.RunTool(call_id, sandbox, False))
             for effect in saved["effects"]:
                 self._file(from_dict(effect))
 

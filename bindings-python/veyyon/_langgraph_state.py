@@ -63,9 +63,11 @@ class GraphConversation(Conversation):
 
     def keep_planning(self, line: str) -> None:
         """Enters plan mode if the line would. That only restricts, so it is safe whoever wrote the line."""
+        if not self.host.commands or self.session.view().mode != "normal":
+            return
         trial = Session(self.setup.config)
         trial.user_input(line)
-        if self.host.commands and trial.view().mode == "plan" and self.session.view().mode == "normal":
+        if trial.view().mode == "plan":
             self.end_turn("steered")
             self.apply("enter_plan")
 

@@ -92,16 +92,13 @@ impl Compiler<'_> {
             "WebFetch" => Some(ToolKind::Network),
             _ => None,
         };
-        // Text that is copied from a web page may hold these, and they look like nothing or like a space.
-        let is_disguised =
-            |it: &char| matches!(it, '\u{a0}' | '\u{ad}' | '\u{2000}'..='\u{200b}' | '\u{3000}' | '\u{feff}');
-        if let Some(odd) =
-            pattern.chars().find(is_disguised).filter(|_| name == "Bash" || declared == Some(ToolKind::Shell))
-        {
-            return Err(format!("holds the invisible character U+{:04X}: type it again", u32::from(odd)));
-        }
         match named_kind.or(alias_kind).or(declared) {
-            Some(ToolKind::Shell) => rules.commands.insert(text, pattern, self.paths, restricts),
+            Some(ToolKind::Shell) => match pattern.chars().find(is_disguised) {
+                Some(odd) => {
+                    Err(format!("holds the invisible character U+{:04X}: type it again", u32::from(odd)))
+                }
+                None => rules.commands.insert(text, pattern, self.paths, restricts),
+            },
             Some(ToolKind::Read) => self.add_path(&mut rules.reads, text, pattern, restricts),
             Some(ToolKind::Write) => self.add_path(&mut rules.writes, text, pattern, restricts),
             Some(ToolKind::Network) => rules.tools.insert_domain(text, pattern).map(|()| None),
@@ -156,6 +153,11 @@ impl Compiler<'_> {
         }
         Ok(warning)
     }
+}
+
+/// Text that is copied from a web page may hold these, and they look like nothing or like a space.
+fn is_disguised(character: &char) -> bool {
+    matches!(character, '\u{a0}' | '\u{ad}' | '\u{2000}'..='\u{200b}' | '\u{3000}' | '\u{feff}')
 }
 
 /// A rule's tool name and the pattern in its parentheses.

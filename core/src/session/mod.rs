@@ -139,12 +139,12 @@ impl Session {
 
     fn settle(&mut self, before: modes::Stance) {
         self.wake_if_due();
-        if self.stance() != before {
+        // Requests may have been restored under a config with nobody to answer them.
+        let are_unanswerable = !self.state.requests.is_empty() && !self.can_ask();
+        if self.stance() != before || are_unanswerable {
             self.judge_approvals_again();
         }
-        // Requests may have been restored under a config with nobody to answer them.
-        if !self.state.requests.is_empty() && !self.can_ask() {
-            self.judge_approvals_again();
+        if are_unanswerable {
             self.cancel_requests(|_| true, prompt!("nobody_to_ask"));
         }
         self.advance_submission();

@@ -1,4 +1,4 @@
-//! Finds, in one pass, the input on which the bash parser would take more than its share of time.
+//! Finds, before parsing, the input on which the bash parser would take more than its share of time.
 
 use super::MAX_DEPTH;
 
